@@ -39,10 +39,12 @@ def is_number(cell: str) -> bool:
 
 def to_numbers(lines: list[Line], separator: str, width: int, columns: slice) -> np.ndarray:
     """The chosen columns of lines that must each have ``width`` cells, as a 2-D array."""
-    texts = [line.text for line in lines]
-    if columns == slice(0, width):
-        values = _parse(texts, separator)
-        if values is not None and values.shape == (len(lines), width):
+    # A tidy table goes straight to the parser, less its index.
+    skip = columns.start
+    if columns.stop == width and (skip == 0 or separator != SPACE):
+        texts = ["".join(line.text.split(separator, skip)[skip:]) for line in lines]
+        values = _parse(texts, separator) if all(texts) else None
+        if values is not None and values.shape == (len(lines), width - skip):
             return values
     texts = [_select(line, separator, width, columns) for line in lines]
     if any("," in text for text in texts):

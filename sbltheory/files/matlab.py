@@ -28,10 +28,11 @@ def read_mat(file: Path, name: str | None) -> np.ndarray:
     with warnings.catch_warnings():
         # SciPy only warns of a variable that it cannot read, which would leave another as default.
         warnings.filterwarnings("error", "Unreadable variable")
-        stored = {}
         if name is not None:
-            stored = _walk_file(file, re.split(r"[.({]", name)[:1])
-        return choose(stored if name in stored and stored[name].read else _walk_file(file), name)
+            wanted = _walk_file(file, re.split(r"[.({]", name)[:1])
+            if name in wanted and wanted[name].usable:
+                return choose(wanted, name)
+        return choose(_walk_file(file), name)
 
 
 def _walk_file(file: Path, keys: list[str] | None = None) -> dict[str, Variable]:

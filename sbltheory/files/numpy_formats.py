@@ -13,7 +13,7 @@ from .variables import ContentError, Variable, choose
 
 
 def read_npy(file: Path, name: str | None) -> np.ndarray:
-    variables = _variables("", partial(open, file, "rb"))
+    variables = _variables("", lambda: file.open("rb"))
     if name is not None and "" in variables:
         raise ContentError(f"holds one array, which has no name; leave out the name {name!r}")
     return choose(variables, name)

@@ -9,13 +9,13 @@ import numpy as np
 from .cells import SPACE, Line, is_number, split, to_numbers
 from .variables import ContentError, listing, require_memory
 
-_SAMPLE_LINES = 20
+_SAMPLE = 20
 _SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?]|#+(?=[,;\t]))"
 _COMMENT = re.compile(rf"\s*(?:%|(?!{_SPREADSHEET_ERROR})#)")
 _BLANK = re.compile(r'[\s,;]*|(?:""[,;\t])+""')
 # What a value, even a damaged or missing one, looks like and a column's name does not.
 _VALUE = re.compile(
-    rf"\W*\d|\w?\.\d+$|{_SPREADSHEET_ERROR}|(?i:[+-]?(?:nan|inf)|n/?a|null|none|true|false|[-?.]+)$"
+    rf"\W*\d|\w?\.\d+$|{_SPREADSHEET_ERROR}|(?i:[+-]?(?:nan|inf)|n/?a|null|none|true|false|[-?.])$"
 )
 
 
@@ -29,16 +29,17 @@ def read_text(file: Path, name: str | None) -> np.ndarray:
     if not body:
         raise ContentError("has no rows of numbers; save a numeric table")
 
+    padded = max(width, len(split(body[0].text, separator)))
     headers = [_header(line, body[0], separator) for line in above]
-    headers = [cells for cells in headers if _fits(cells, width, body[0], separator)]
+    headers = [cells for cells in headers if any(cells) and width <= len(cells) <= padded]
     if not headers and _has_numbered_header(body, separator, name):
         headers, body = [split(body[0].text, separator)], body[1:]
     if not headers and separator == "," and width == 2:
         _refuse_decimal_column(above, body)
     width = max([width, *map(len, headers)])
-    has_index = any(cells[0] in ("", "Unnamed: 0") for cells in headers[:1])
     if name is None:
-        return to_numbers(body, separator, width, slice(int(has_index), width))
+        indices = min(map(_index_columns, headers), default=0)
+        return to_numbers(body, separator, width, slice(indices, width))
 
     # numpy.savetxt writes its header as a comment.
     for comment in [line for line in comments if line.number < body[0].number][-1:]:
@@ -75,8 +76,8 @@ def _lines(file: Path) -> tuple[list[Line], list[Line]]:
 
 def _sample(lines: list[Line]) -> list[str]:
     """Lines that are most likely data, from which to learn the layout."""
-    middle = max(0, (len(lines) - _SAMPLE_LINES) // 2)
-    texts = [line.text for line in lines[middle : middle + _SAMPLE_LINES]]
+    middle = max(0, (len(lines) - _SAMPLE) // 2)
+    texts = [line.text for line in lines[middle : middle + _SAMPLE]]
     return [text for text in texts if _VALUE.match(text)] or texts[len(texts) // 2 :]
 
 
@@ -99,16 +100,20 @@ def _trimmed(text: str, separator: str) -> list[str]:
 def _first_data_line(lines: list[Line], separator: str, width: int, name: str | None) -> int:
     """Skip titles and headers, but nothing that may be a damaged row."""
     below_header = False
+    damaged = None
     for index, line in enumerate(lines):
         cells = _trimmed(line.text, separator)
-        filled = [cell for cell in cells if cell]
-        if width == 1 and [line.text.strip(' "')] == [name] and not is_number(line.text):
+        if name and width == 1 and _key(line.text) == _key(name) and not is_number(name):
             return index + 1
+        if is_number(cells[0]):
+            return index if damaged is None else damaged
+        filled = [cell for cell in cells if cell]
+        numbers = sum(map(is_number, filled))
         title = not below_header and len(cells) != width and not _VALUE.match(line.text)
-        if not title and (
-            any(map(is_number, filled)) or all(_VALUE.match(cell) for cell in filled)
-        ):
-            return index
+        if not title and (numbers or (filled and all(map(_VALUE.match, filled)))):
+            return index if damaged is None else damaged
+        # Right above the data, "about 1.5 2" is no title, and "" is a missing value.
+        damaged = index if numbers >= width or 2 * numbers > len(cells) or not filled else None
         below_header = below_header or (len(cells) == width and separator != SPACE)
     return len(lines)
 
@@ -122,19 +127,20 @@ def _header(line: Line, first_row: Line, separator: str) -> list[str]:
     return cells
 
 
-def _fits(cells: list[str], width: int, first_row: Line, separator: str) -> bool:
-    return width <= len(cells) <= max(width, len(split(first_row.text, separator)))
+def _index_columns(header: list[str]) -> int:
+    """How many leading columns have no heading, which is how pandas and R write an index."""
+    return next((at for at, cell in enumerate(header) if cell and "Unnamed: " not in cell), 0)
 
 
 def _has_numbered_header(body: list[Line], separator: str, name: str | None) -> bool:
     """Whether the first line is the 0,1,2,... that pandas writes for unnamed columns."""
     cells = split(body[0].text, separator)
-    labels = cells[1:] if cells[0] in ("", "Unnamed: 0") else cells
+    labels = cells[_index_columns(cells) :]
     if len(body) == 1 or labels != [str(label) for label in range(len(labels))]:
         return False
-    rows = [split(line.text, separator)[:_SAMPLE_LINES] for line in body[1:200]]
+    rows = [split(line.text, separator)[:_SAMPLE] for line in body[1:200]]
     if labels != cells:  # an index has no repeats; otherwise a cell is missing
-        return len({row[0] for row in rows}) == len(rows)
+        return len({tuple(row[: len(cells) - len(labels)]) for row in rows}) == len(rows)
     if name in labels:
         return True
     if (separator == SPACE and len(labels) > 1) or not all(
@@ -183,11 +189,18 @@ def _refuse_decimal_column(above: list[Line], body: list[Line]) -> None:
 
 def _column(headers: list[list[str]], name: str) -> int:
     for cells in reversed(headers):
-        if cells.count(name) > 1:
+        found = [index for index, cell in enumerate(cells) if cell == name]
+        found = found or [index for index, cell in enumerate(cells) if _key(cell) == _key(name)]
+        if len(found) > 1:
             raise ContentError(f"has several columns named {name!r}; rename all but one")
-        if name in cells:
-            return cells.index(name)
+        if found:
+            return found[0]
     if not headers:
         raise ContentError(f"has no header that names each column; add one, or leave out {name!r}")
     choices = listing(repr(cell) for cells in headers for cell in cells if cell)
     raise ContentError(f"has no column named {name!r}; name one of: {choices}")
+
+
+def _key(name: str) -> str:
+    """The same for ``power_db`` and ``Power (dB)``."""
+    return re.sub(r'[\s_"()\[\]]', "", name).casefold()

@@ -18,14 +18,18 @@ class Variable(NamedTuple):
     shape: tuple[int, ...] = ()
     read: Callable[[], Any] | None = None
 
+    @property
+    def usable(self) -> bool:
+        return self.read is not None and all(self.shape)
+
 
 def choose(variables: Mapping[str, Variable], name: str | None) -> np.ndarray:
     """The variable called ``name``, or else the only one that holds numbers."""
-    usable = {key: (shape, read) for key, (shape, read) in variables.items() if read and all(shape)}
+    usable = {key: variable for key, variable in variables.items() if variable.usable}
     if name is None and len(usable) == 1:
         (name,) = usable
-    if name in usable:
-        shape, read = usable[name]
+    if name in usable and (read := usable[name].read):
+        shape = usable[name].shape
         require_memory(8 * math.prod(shape), f"an array of shape {shape}")
         return _dense(read())
     if not usable:
