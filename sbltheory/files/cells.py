@@ -12,6 +12,8 @@ from .variables import ContentError
 SPACE = " "
 # The spaces in MATLAB's "1 + 2i" do not separate cells.
 _SPACED_SIGN = re.compile(r" ([+-]) +(?=[\d.]+(?:[eE][+-]?\d+)?[ij])")
+# A semicolon inside a cell must fail as a number, not make two. Text files hold no NUL.
+_INNER_SEMICOLON = "\0"
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+")
 
 
@@ -59,8 +61,9 @@ def to_numbers(lines: list[Line], separator: str, width: int, columns: slice) ->
         for column, cell in enumerate(text.split(";"), columns.start + 1)
         if not is_number(cell)
     )
+    shown = cell.replace(_INNER_SEMICOLON, ";")[:40]
     raise ContentError(
-        f"line {line.number}, column {column}: {cell[:40]!r} is not a number; correct it, "
+        f"line {line.number}, column {column}: {shown!r} is not a number; correct it, "
         "put # before a line that is not data, or name a column of numbers"
     )
 
@@ -79,8 +82,7 @@ def _select(line: Line, separator: str, width: int, columns: slice) -> str:
             f"line {line.number}, column {columns.start + cells.index('') + 1} is empty; "
             "fill it in (NaN marks a missing value)"
         )
-    # A semicolon inside a cell must fail as a number, not make two.
-    return ";".join([cell.replace(";", "\N{GREEK QUESTION MARK}") for cell in cells])
+    return ";".join([cell.replace(";", _INNER_SEMICOLON) for cell in cells])
 
 
 def _require_decimal_commas(lines: list[Line], texts: list[str], separator: str) -> None:

@@ -12,7 +12,7 @@ from .variables import ContentError, listing, require_memory
 _SAMPLE = 20
 _SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?]|#+(?=[,;\t]))"
 _COMMENT = re.compile(rf"\s*(?:%|(?!{_SPREADSHEET_ERROR})#)")
-_BLANK = re.compile(r'[\s,;]*|(?:""[,;\t])+""')
+_BLANK = re.compile(r'[\s,;]*|(?:""[,;\t])+""|sep=.')
 # What a value, even a damaged or missing one, looks like and a column's name does not.
 _VALUE = re.compile(
     rf"\W*\d|\w?\.\d+$|{_SPREADSHEET_ERROR}|(?i:[+-]?(?:nan|inf)|n/?a|null|none|true|false|[-?.])$"
@@ -60,7 +60,7 @@ def _lines(file: Path) -> tuple[list[Line], list[Line]]:
     for number, text in enumerate(content.replace("−", "-").split("\n"), 1):
         if _COMMENT.match(text):
             comments.append(Line(number, text))
-        elif not _BLANK.fullmatch(text) and not re.fullmatch(r"sep=.", text):
+        elif not _BLANK.fullmatch(text):
             if "#" in text or "%" in text:
                 text = re.sub(r"(?<=[\d.ij)]) +[#%] [^\"]*$", "", text)
             lines.append(Line(number, text))
@@ -82,7 +82,8 @@ def _sample(lines: list[Line]) -> list[str]:
 
 
 def _separator(sample: list[str]) -> str:
-    bare = [re.sub(r'"[^"]*"', "x", text).strip() for text in sample]
+    # A final semicolon proves nothing: "1,2;" may be a row of a MATLAB matrix.
+    bare = [re.sub(r'"[^"]*"', "x", text).strip().removesuffix(";") for text in sample]
     for separator, pattern in {";": ";", "\t": r"(?<!,)\t", ",": ",", "|": r"\|"}.items():
         if 2 * sum(bool(re.search(pattern, text)) for text in bare) >= len(bare):
             return separator
@@ -113,7 +114,8 @@ def _first_data_line(lines: list[Line], separator: str, width: int, name: str | 
         if not title and (numbers or (filled and all(map(_VALUE.match, filled)))):
             return index if damaged is None else damaged
         # Right above the data, "about 1.5 2" is no title, and "" is a missing value.
-        damaged = index if numbers >= width or 2 * numbers > len(cells) or not filled else None
+        allowed = min(width - 1, len(cells) // 2) if separator == SPACE else 0
+        damaged = index if numbers > allowed or not filled else None
         below_header = below_header or (len(cells) == width and separator != SPACE)
     return len(lines)
 
