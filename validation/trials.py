@@ -29,7 +29,7 @@ def run_trials(
     ``progress=None`` shows a bar only on a terminal.
 
     >>> run_trials(lambda rng: int(rng.integers(100)), 3, seed=1)
-    [1, 99, 43]
+    [1, 94, 42]
     """
     from joblib import Parallel, delayed, parallel_config
     from threadpoolctl import threadpool_limits

@@ -1,0 +1,1 @@
+"""Estimators that are told the prior and the noise."""

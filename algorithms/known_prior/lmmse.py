@@ -1,0 +1,48 @@
+"""The linear MMSE estimator, on all components or on a known support."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sbltheory.covariance import Covariance
+from sbltheory.fields import KAPPA
+from sbltheory.posterior import GaussianPosterior
+
+from ..loop import Schedule
+from ..problem import Fit, Problem
+
+
+def lmmse(problem: Problem, schedule: Schedule) -> Fit:
+    """The exact posterior of Gaussian x with the prior's second moments."""
+    return _fit(problem, problem.matrix.posterior(problem.prior.covariance))
+
+
+def oracle(problem: Problem, schedule: Schedule) -> Fit:
+    """LMMSE on ``problem.support``, with the variances of the active components."""
+    support, prior = problem.support, problem.prior
+    if support is None:
+        raise ValueError(
+            'support must be given for "oracle": the indices of the non-zeros, or a mask'
+        )
+    if not prior.covariance.is_diagonal:
+        active = Covariance(prior.covariance.values * np.outer(support, support))
+        return _fit(problem, problem.matrix.posterior(active))
+    # One column of zero variance stands in for an empty support.
+    columns = np.flatnonzero(support) if support.any() else np.array([0])
+    active = Covariance((prior.variances * support)[columns])
+    fit = _fit(problem, GaussianPosterior(problem.matrix.whitened[:, columns], active))
+    mean, variance = (
+        np.zeros((len(support), v.shape[1]), v.dtype) for v in (fit.mean, fit.variance)
+    )
+    mean[columns], variance[columns] = fit.mean, fit.variance
+    return replace(fit, mean=mean, variance=variance)
+
+
+def _fit(problem: Problem, posterior: GaussianPosterior) -> Fit:
+    y, noise_var = problem.y, problem.noise_var
+    whitening = KAPPA[problem.field] * y.shape[1] * problem.matrix.noise_shape.log_det(len(y))
+    return Fit(
+        mean=posterior.mean(y, noise_var),
+        variance=posterior.variances(np.array([noise_var])).T,
+        log_evidence=posterior.log_evidence(y, noise_var, problem.field) - whitening,
+    )

@@ -1,0 +1,50 @@
+"""The checked and whitened input that every estimator takes, and the result that it hands back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sbltheory.fields import Array, Field, abs2
+from sbltheory.priors import Prior
+
+from .estimate import Status
+from .prepared import PreparedMatrix
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """``y = A x + v`` with white noise; y is (n, snapshots)."""
+
+    matrix: PreparedMatrix
+    y: Array
+    prior: Prior
+    noise_var: float
+    field: Field
+    support: Array | None = None
+
+    @property
+    def working_noise_var(self) -> float:
+        """``noise_var``, or the rounding error of y if that is larger, so that it can divide."""
+        rounding = np.finfo(float).eps ** 2 * float(abs2(self.y).mean())
+        return max(self.noise_var, rounding) or 1e-100
+
+    def denoise(self, r: Array, noise_var: float) -> tuple[Array, Array]:
+        """The prior's posterior mean and variance; a full covariance acts along its axes."""
+        covariance = self.prior.covariance
+        if covariance.is_diagonal:
+            return self.prior.denoise(r, noise_var, self.field)
+        gain = (covariance.eigenvalues / (covariance.eigenvalues + noise_var))[:, None]
+        mean = covariance.from_axes(gain * covariance.to_axes(r))
+        return mean, np.broadcast_to(abs2(covariance.axes) @ (gain * noise_var), r.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Arrays are (m, snapshots), or broadcast to that."""
+
+    mean: Array
+    variance: Array
+    status: Status = "converged"
+    iterations: int = 1
+    log_evidence: float | None = None
+    history: list[Array] | None = None

@@ -1,0 +1,146 @@
+"""The entry point of the static estimators, and their table."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sbltheory import checks
+from sbltheory.errors import ConvergenceWarning
+from sbltheory.fields import Array, Field
+from sbltheory.model import choose_field
+from sbltheory.priors import Gaussian, Prior
+
+from .estimate import Estimate
+from .known_prior.amp import amp
+from .known_prior.lmmse import lmmse, oracle
+from .known_prior.vamp import vamp
+from .loop import Schedule
+from .prepared import PreparedMatrix
+from .problem import Fit, Problem
+
+METHODS: dict[str, Callable[[Problem, Schedule], Fit]] = {
+    "lmmse": lmmse,
+    "oracle": oracle,
+    "amp": amp,
+    "vamp": vamp,
+}
+
+
+def solve(
+    A: ArrayLike | PreparedMatrix,
+    y: ArrayLike,
+    method: str = "auto",
+    *,
+    prior: Prior | None = None,
+    noise_var: float | None = None,
+    noise_cov: ArrayLike | None = None,
+    support: ArrayLike | None = None,
+    field: Field | None = None,
+    max_iter: int | None = None,
+    tol: float = Schedule.tol,
+    damping: float | None = None,
+    keep_history: bool = False,
+) -> Estimate:
+    """Estimate x from ``y = A x + v``, given the prior and the noise.
+
+    Parameters
+    ----------
+    y
+        Shape (n,), or (n, snapshots) for columns that share a support.
+    method
+        One of ``METHODS``. ``"auto"`` is ``"lmmse"`` for a Gaussian prior and ``"vamp"`` otherwise.
+    support
+        For ``"oracle"``: the indices of the non-zeros, or a boolean mask.
+    max_iter, tol
+        Iteration stops when a step moves the mean by less than ``tol`` times the smaller of its
+        norm and its standard deviation. Any other stop warns, and shows in ``status``.
+    damping
+        The share of each step that is taken. By default 1, and less once the steps oscillate.
+
+    Examples
+    --------
+    >>> A = [[1, 1, 0], [0, 1, 1]]
+    >>> solve(A, [1, 2], "lmmse", prior=Gaussian(1), noise_var=1).mean.round(3)
+    array([0.125, 0.75 , 0.625])
+    """
+    if isinstance(A, PreparedMatrix) and noise_cov is not None:
+        raise ValueError("noise_cov belongs in PreparedMatrix(A, noise_cov=...) when A is prepared")
+    if noise_cov is not None and noise_var is not None:
+        raise ValueError("give either noise_var or noise_cov, not both")
+    matrix = A if isinstance(A, PreparedMatrix) else PreparedMatrix(A, noise_cov=noise_cov)
+    data = checks.array("y", y, [1, 2])
+    if len(data) != matrix.n:
+        hint = "; its transpose would fit" if data.shape[-1] == matrix.n else ""
+        raise ValueError(f"y has shape {data.shape}, but A has {matrix.n} rows{hint}")
+    if not isinstance(prior, Prior):
+        raise ValueError("prior must be given, from sbltheory.priors")
+    noise_var = matrix.noise_var if noise_var is None else noise_var
+    if noise_var is None:
+        raise ValueError("noise_var or noise_cov must be given")
+    if checks.choice("method", method, ["auto", *METHODS]) == "auto":
+        method = "lmmse" if isinstance(prior, Gaussian) else "vamp"
+    if support is not None and method != "oracle":
+        raise ValueError(f'support is used only by "oracle", not by "{method}"')
+
+    problem = Problem(
+        matrix,
+        matrix.noise_shape.whiten(data.reshape(matrix.n, -1)),
+        prior.for_size(matrix.m),
+        float(checks.non_negative("noise_var", noise_var, [0])),
+        choose_field(
+            field,
+            A=np.iscomplexobj(matrix.whitened),
+            y=np.iscomplexobj(data),
+            prior=prior.is_complex,
+        ),
+        None if support is None else _support_mask(support, matrix.m),
+    )
+    schedule = Schedule(
+        Schedule.max_iter if max_iter is None else checks.count("max_iter", max_iter),
+        float(checks.non_negative("tol", tol, [0])),
+        None if damping is None else checks.fraction("damping", damping),
+        keep_history,
+    )
+    # A matrix of zeros leaves the prior as it is; message passing would divide by zero.
+    fit = (METHODS[method] if matrix.whitened.any() or support is not None else lmmse)(
+        problem, schedule
+    )
+    if fit.status != "converged":
+        message = f'{method} stopped with status "{fit.status}" at iteration {fit.iterations}'
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+
+    def like_y(columns: Array) -> Array:
+        full = np.broadcast_to(columns, fit.mean.shape)
+        return np.array(full if data.ndim == 2 else full[:, 0])
+
+    return Estimate(
+        mean=like_y(fit.mean),
+        variance=like_y(fit.variance),
+        prior_variances=np.full(matrix.m, problem.prior.covariance.diagonal),
+        noise_var=problem.noise_var,
+        method=method,
+        field=problem.field,
+        status=fit.status,
+        iterations=fit.iterations,
+        log_evidence=fit.log_evidence,
+        history=None if fit.history is None else [like_y(mean) for mean in fit.history],
+    )
+
+
+def _support_mask(support: ArrayLike, m: int) -> Array:
+    values = np.asarray(support)
+    if values.dtype == bool:
+        if values.shape != (m,):
+            raise ValueError(f"support has shape {values.shape}, but a mask needs {m} entries")
+        return values
+    mask = np.zeros(m, bool)
+    if values.size:
+        indices = checks.counts("support", values, [1], least=0)
+        if indices.max() >= m:
+            raise ValueError(f"support holds index {indices.max()}, but A has {m} columns")
+        if len(np.unique(indices)) < len(indices):
+            raise ValueError("support repeats an index; a mask must have dtype bool")
+        mask[indices] = True
+    return mask

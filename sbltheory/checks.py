@@ -1,0 +1,110 @@
+"""Argument checks. Each returns the clean value or raises one line naming the argument."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from .fields import Array
+
+# 2 GB of doubles: a factorisation needs several arrays of this size.
+MAX_DENSE_ENTRIES = 250_000_000
+
+
+def array(name: str, value: Any, ndim: Collection[int], *, real: bool = False) -> Array:
+    """A finite, non-empty, read-only float64 or complex128 copy of ``value``."""
+    if hasattr(value, "toarray"):
+        dense_size(name, value.shape)
+        value = value.toarray()
+    if np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries; fill or remove them")
+    try:
+        values = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must be a rectangular array; its rows differ in length") from None
+    if values.dtype.kind not in "biufc":
+        raise ValueError(f"{name} must be numeric, got {type(value).__name__}")
+    if values.ndim not in ndim:
+        wanted = " or ".join("a number" if d == 0 else f"{d}-D" for d in ndim)
+        raise ValueError(f"{name} must be {wanted}, got shape {values.shape}")
+    if values.size == 0:
+        raise ValueError(f"{name} is empty, with shape {values.shape}")
+    _refuse(name, values, ~np.isfinite(values), "must be finite, with no NaN or inf")
+    if values.dtype.kind == "c" and real:
+        _refuse(name, values, values.imag != 0, "must be real")
+        values = values.real
+    values = values.astype(complex if values.dtype.kind == "c" else float)
+    values.flags.writeable = False
+    return values
+
+
+def non_negative(name: str, value: Any, ndim: Collection[int]) -> Array:
+    """Like :func:`array`, for variances and other values that cannot be negative."""
+    values = array(name, value, ndim, real=True)
+    _refuse(name, values, values < 0, "must not be negative")
+    return values
+
+
+def powers(name: str, value: Any, ndim: Collection[int]) -> Array:
+    """Non-negative values of which at least one is positive."""
+    values = non_negative(name, value, ndim)
+    if not values.any():
+        raise ValueError(f"{name} must not be all zero")
+    return values
+
+
+def counts(name: str, value: Any, ndim: Collection[int], *, least: int = 1) -> Array:
+    """Whole numbers of at least ``least``."""
+    values = array(name, value, ndim, real=True)
+    bad = (values != values.round()) | (values < least) | (values > 2.0**53)
+    _refuse(name, values, bad, f"must be a whole number of at least {least}")
+    return values.astype(np.int64)
+
+
+def count(name: str, value: Any, *, least: int = 1) -> int:
+    """One whole number of at least ``least``."""
+    return int(counts(name, value, [0], least=least))
+
+
+def seed(value: Any) -> int:
+    """A seed for NumPy's generators."""
+    if not isinstance(value, int | np.integer) or value < 0:
+        raise ValueError(f"seed must be a whole number of at least 0, got {value!r}")
+    return int(value)
+
+
+def number(name: str, value: Any) -> float:
+    """One finite real number."""
+    return float(array(name, value, [0], real=True))
+
+
+def fraction(name: str, value: Any) -> float:
+    """One number in (0, 1]."""
+    share = number(name, value)
+    if not 0 < share <= 1:
+        raise ValueError(f"{name} must be above 0 and at most 1, got {share:g}")
+    return share
+
+
+def choice(name: str, value: Any, options: Collection[str]) -> Any:
+    """One of the given names."""
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(options)}; got {value!r}")
+    return value
+
+
+def dense_size(name: str, shape: tuple[int, ...]) -> None:
+    """Refuse, before allocating, a dense array too large to work with."""
+    if math.prod(shape) > MAX_DENSE_ENTRIES:
+        raise ValueError(
+            f"{name} would be a dense {' by '.join(map(str, shape))} array, over the limit of "
+            f"{MAX_DENSE_ENTRIES:,} entries; use a smaller size, or predict for a matrix family"
+        )
+
+
+def _refuse(name: str, values: Array, bad: Array, rule: str) -> None:
+    if bad.any():
+        index = np.argwhere(bad)[0].tolist()
+        place = f" at index {index}" if index else ""
+        raise ValueError(f"{name} {rule}, got {values[tuple(index)]:g}{place}")

@@ -1,0 +1,117 @@
+"""The options that describe a model, shared by the commands."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import click
+import numpy as np
+
+from .. import checks, matrices, priors
+from ..fields import Array
+from ..model import Model
+from .arguments import read_array, read_vector
+
+_FAMILIES: dict[str, Callable[[int, int], matrices.Matrix]] = {
+    "iid": matrices.IID,
+    "row-orthogonal": matrices.RowOrthogonal,
+    "partial-dft": matrices.PartialDFT,
+}
+FILE_OPTIONS = ("matrix", "profile", "profile_db", "covariance", "noise_cov")
+
+_OPTIONS = [
+    click.option(
+        "--matrix",
+        required=True,
+        metavar="FILE|FAMILY:NxM",
+        help=f"Your matrix, used as given, or a family: {', '.join(_FAMILIES)}.",
+    ),
+    click.option("--profile", metavar="FILE", help="Variances of the components [default: all 1]."),
+    click.option("--profile-db", metavar="FILE", help="The same, in decibels."),
+    click.option("--decay", type=float, help="Variances DECAY^i for i = 0, 1, ..."),
+    click.option("--covariance", metavar="FILE", help="A full covariance for a Gaussian prior."),
+    click.option("--nonzeros", type=int, help="Exactly this many non-zero components."),
+    click.option("--noise-cov", metavar="FILE", help="The noise covariance, or its diagonal."),
+    click.option(
+        "--field",
+        type=click.Choice(["real", "complex"]),
+        help="[default: complex only if an input is]",
+    ),
+]
+
+
+def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that :func:`build_model` takes."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def build_model(
+    *,
+    matrix: str,
+    nonzeros: int | None,
+    noise_cov: str | None,
+    field: Any,
+    rate: float | None = None,
+    **profile: Any,
+) -> Model:
+    """The model, with a noise variance of 1 unless ``noise_cov`` says otherwise."""
+    family = read_matrix(matrix)
+    prior = _prior(family.m, rate, nonzeros, **profile)
+    if noise_cov is None:
+        return Model(prior, family, noise_var=1.0, field=field)
+    covariance = read_array("--noise-cov", noise_cov)
+    return Model(prior, family, noise_cov=np.atleast_1d(covariance.squeeze()), field=field)
+
+
+def read_matrix(source: str) -> matrices.Matrix:
+    """A family such as ``iid:500x1000``, or a file."""
+    name, _, size = source.lower().partition(":")
+    shape = re.fullmatch(r"(\d+)x(\d+)", size)
+    if name in _FAMILIES and shape:
+        return _FAMILIES[name](int(shape[1]), int(shape[2]))
+    if name in _FAMILIES or shape:
+        raise ValueError(
+            f"--matrix: {source!r} is not a family; write NAME:ROWSxCOLUMNS, such as iid:500x1000, "
+            f"with one of {', '.join(_FAMILIES)}"
+        )
+    array = read_array("--matrix", source)
+    return matrices.Fixed(checks.array(f"--matrix {source}", array, [2]))
+
+
+def _prior(m: int, rate: float | None, nonzeros: int | None, **profile: Any) -> priors.Prior:
+    given = [f"--{name.replace('_', '-')}" for name, value in profile.items() if value is not None]
+    sparsity = ["--rate"] * (rate is not None) + ["--nonzeros"] * (nonzeros is not None)
+    for clash in (given, sparsity, sparsity + given * (profile["covariance"] is not None)):
+        if len(clash) > 1:
+            raise ValueError(f"{clash[0]} and {clash[1]} cannot be used together")
+    if profile["covariance"] is not None:
+        return priors.Gaussian(covariance=read_array("--covariance", profile["covariance"]))
+    variances = _variances(m, profile["profile"], profile["profile_db"], profile["decay"])
+    if variances.ndim and len(variances) != m:
+        raise ValueError(f"{given[0]} has {len(variances)} values, but the matrix has {m} columns")
+    if nonzeros is not None:
+        return priors.Sparse(checks.count("--nonzeros", nonzeros), variances)
+    return priors.Gaussian(variances) if rate is None else priors.BernoulliGaussian(rate, variances)
+
+
+def _variances(m: int, linear: str | None, decibels: str | None, decay: float | None) -> Array:
+    if linear is not None:
+        values = checks.array(
+            f"--profile {linear}", read_vector("--profile", linear), [1], real=True
+        )
+        if (values < 0).any():
+            raise ValueError(
+                f"--profile {linear} has negative variances, such as {values.min():g}; "
+                "for decibels use --profile-db"
+            )
+        return values
+    if decibels is not None:
+        with np.errstate(over="ignore"):
+            values = 10 ** (read_vector("--profile-db", decibels) / 10)
+        return checks.powers(f"--profile-db {decibels}", values, [1])
+    if decay is not None:
+        checks.dense_size("the profile", (m, 1))
+        return checks.fraction("--decay", decay) ** np.arange(m)
+    return np.ones(())

@@ -1,0 +1,82 @@
+"""The variances that belief propagation and mean field report, right or wrong.
+
+Both converge, if they do, to the LMMSE mean, so their actual error is the LMMSE one.
+"""
+
+import numpy as np
+
+from .. import checks
+from ..errors import AssumptionError, ConvergenceError
+from ..fields import Array
+from ..matrices import IID, Fixed, Matrix, VarianceProfile
+from ..model import Model
+from .families import solve_equivalent
+
+_TOLERANCE = 1e-10
+_MAX_SWEEPS = 5000
+
+
+def mean_field_variances(model: Model) -> Array:
+    """``1 / J_ii``: never above the true variances, and equal only for orthogonal columns."""
+    _require_factor_graph(model, "mean field")
+    prior = model.prior.covariance.diagonal
+    seen = prior * model.matrix.column_energies(1 / model.noise_shape.diagonal)
+    total = model.noise_var + seen
+    remaining = np.divide(model.noise_var, total, out=np.ones_like(total), where=total > 0)
+    return np.broadcast_to(prior * remaining, model.m)
+
+
+def bp_variances(model: Model) -> Array:
+    """The variances of Gaussian BP on the measurement graph, which depend on ``|A_ki|²`` alone.
+
+    For a given array this runs BP's own recursion. For a family it is the limit, which equals
+    the LMMSE variances if the entries are independent and can be far off if they are not.
+    """
+    _require_factor_graph(model, "BP")
+    profile = model.matrix.entry_variances()
+    if isinstance(model.matrix, Fixed):
+        noise = model.noise_var * model.noise_shape.diagonal[..., None]
+        return (
+            _run_bp(profile * model.prior.covariance.diagonal, noise)
+            * model.prior.covariance.diagonal
+        )
+    independent: Matrix = IID(model.n, model.m)
+    if profile.ndim:
+        checks.dense_size("the variance profile", (model.n, model.m))
+        independent = VarianceProfile(np.broadcast_to(profile, (model.n, model.m)))
+    points = np.array([model.noise_var]), np.array([model.n])
+    solution = solve_equivalent(model.replace(matrix=independent), *points, None)
+    assert solution is not None
+    return solution.per_component(0)
+
+
+def _require_factor_graph(model: Model, name: str) -> None:
+    if not (model.prior.covariance.is_diagonal and model.noise_shape.is_diagonal):
+        raise AssumptionError(
+            f"{name} needs independent components and independent noise, but this model has a "
+            'full covariance; "lmmse" applies'
+        )
+
+
+def _run_bp(energies: Array, noise: Array) -> Array:
+    """BP's variances for a unit prior, where ``energies`` is ``|A|²``."""
+    noise = np.maximum(noise, 1e-100 * energies.max() or 1.0)
+    outgoing, variances, previous = np.ones_like(energies), np.ones(energies.shape[1]), np.inf
+    for _ in range(_MAX_SWEEPS):
+        precisions = energies / (noise + sum_of_others(energies * outgoing))
+        outgoing = 1 / (1 + sum_of_others(precisions.T).T)
+        updated = 1 / (1 + precisions.sum(axis=0))
+        change, variances = np.abs(updated / variances - 1).max(), updated
+        # Changes shrink geometrically, so this bounds all that are still to come.
+        if change < 1e-15 or change < _TOLERANCE * (1 - change / previous):
+            return variances
+        previous = change
+    raise ConvergenceError(f"BP's variances did not settle in {_MAX_SWEEPS} sweeps; lower the SNR")
+
+
+def sum_of_others(terms: Array) -> Array:
+    """For each entry, the sum of the others in its row, free of cancellation."""
+    others = np.zeros_like(terms)
+    np.cumsum(terms[:, :-1], axis=1, out=others[:, 1:])
+    others[:, :-1] += np.cumsum(terms[:, :0:-1], axis=1)[:, ::-1]
+    return others

@@ -1,0 +1,30 @@
+"""The user's own matrix."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..covariance import Covariance
+from ..fields import Array, Field, abs2
+from .base import Matrix
+
+
+class Fixed(Matrix):
+    """One matrix, used as given. ``Model`` wraps an array in this by itself."""
+
+    def __init__(self, array: ArrayLike) -> None:
+        self.array = checks.array("matrix", array, [2])
+        self.is_complex = np.iscomplexobj(self.array)
+        super().__init__(*self.array.shape)
+
+    def sample(self, rng: np.random.Generator, field: Field) -> Array:
+        return self.array
+
+    def entry_variances(self) -> Array:
+        return abs2(self.array)
+
+    def signal_energy(self, prior: Covariance) -> float:
+        return float(abs2(prior.after(self.array)).sum())
+
+    def __repr__(self) -> str:
+        return f"a given {self.n} by {self.m} matrix"

@@ -1,0 +1,1 @@
+"""Predicted errors: one point, or a curve."""

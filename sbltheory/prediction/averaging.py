@@ -1,0 +1,58 @@
+"""Averages of exact errors over sampled matrices or supports."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..fields import Array
+from .request import Errors, Request
+
+_RELATIVE_STDERR = 0.005
+_MOST_SAMPLES = 4000
+# Multiplications, roughly: a few seconds. Counting work rather than time keeps results repeatable.
+_WORK = 2e10
+
+# One sample: the errors (points, entries), and a control of the same shape or one that broadcasts.
+Sampler = Callable[[np.random.Generator], tuple[Array, Array]]
+
+
+def average(
+    request: Request, sample: Sampler, control_mean: Array, *, least: int, work: float
+) -> Errors:
+    """The mean error, as ``control_mean * Σ errors / Σ controls``.
+
+    A control that follows the error removes most of the sampling noise. Sampling stops at a
+    standard error of 0.5% or when the budget is spent, but not before ``least`` samples.
+    """
+    rng = np.random.default_rng(request.seed)
+    most = request.samples or int(np.clip(_WORK / work, least, _MOST_SAMPLES))
+    least = request.samples or least
+    means, error_sum, control_sum = [], np.zeros(()), np.zeros(())
+    for count in range(1, most + 1):
+        errors, controls = sample(rng)
+        controls = np.broadcast_to(controls, errors.shape)
+        error_sum, control_sum = error_sum + errors, control_sum + controls
+        means.append((errors.mean(axis=1), controls.mean(axis=1)))
+        if count == most or count % least == 0:
+            ratio, stderr = _ratio(*np.swapaxes(means, 0, 1))
+            if (stderr <= _RELATIVE_STDERR * ratio).all():
+                break
+
+    control_mean = np.broadcast_to(control_mean, error_sum.shape)
+    scale = control_mean.mean(axis=1)
+    # An entry that no sample reached takes the overall ratio.
+    ratios = np.full_like(error_sum[0], ratio[0])
+    np.divide(error_sum[0], control_sum[0], out=ratios, where=control_sum[0] > 0)
+    entries = ratios * control_mean[0]
+    if entries.any():
+        entries *= ratio[0] * scale[0] / entries.mean()
+    return Errors(ratio * scale, "average", entries, stderr=stderr * scale)
+
+
+def _ratio(errors: Array, controls: Array) -> tuple[Array, Array]:
+    """The ratio of two sample means, and its standard error by the delta method."""
+    control = controls.mean(axis=0)
+    control = np.where(control > 0, control, np.inf)
+    ratio = errors.mean(axis=0) / control
+    spread = ((errors - ratio * controls) / control).std(axis=0, ddof=1)
+    return ratio, spread / np.sqrt(len(errors))

@@ -1,0 +1,108 @@
+"""Predictions over a sweep, as a long table."""
+
+import inspect
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..fields import Array
+from ..model import Model
+from .methods import default_method, predictor_for
+from .predict import checked_options
+from .request import Request, decibels
+from .sweep import AXES, Sweep
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Columns = dict[str, Array]
+
+
+def curve(model: Model, methods: str | Iterable[str] | None = None, **options: Any) -> "DataFrame":
+    """Predict the error over a sweep, for one method or several.
+
+    Sweep any of ``snr_db``, ``noise_var``, ``n``, ``rate`` and ``snapshots`` by giving a list; two
+    give a grid. Otherwise the model's own ``noise_var`` or ``snr_db``, whichever it was given, is
+    held. The options of :func:`~sbltheory.predict` apply too.
+
+    Returns
+    -------
+    DataFrame
+        The swept columns, then ``method``, ``mse``, ``nmse_db`` and ``kind``. ``stderr`` follows
+        if something was sampled, and ``reported_mse`` if an estimator misjudges its own error.
+
+    Examples
+    --------
+    >>> from sbltheory import matrices, priors
+    >>> model = Model(priors.BernoulliGaussian(0.1), matrices.IID(500, 1000), snr_db=20)
+    >>> curve(model, ["amp", "oracle"], snr_db=[10, 30]).round({"mse": 6, "nmse_db": 2})
+    """
+    sweep, options = parse_sweep(model, options)
+    names = method_names(model, methods, options["iterations"])
+    return table(sweep, {name: predicted_columns(sweep, name, options) for name in names})
+
+
+def parse_sweep(model: Model, options: dict[str, Any]) -> tuple[Sweep, dict[str, Any]]:
+    """Split keyword arguments into the sweep and the checked options of ``predict``."""
+    swept = {name: value for name, value in options.items() if name in AXES and value is not None}
+    rest = {name: value for name, value in options.items() if name not in AXES}
+    known = inspect.getfullargspec(checked_options).kwonlyargs if rest else []
+    for name in rest.keys() - known:
+        raise ValueError(f"{name} is not an option; use {', '.join([*AXES, *known])}")
+    checked = checked_options(model, **rest)
+    return Sweep(model, swept), checked
+
+
+def method_names(
+    model: Model, methods: str | Iterable[str] | None, iterations: int | None
+) -> list[str]:
+    """The methods that were asked for, or the model's default."""
+    if methods is None:
+        return [default_method(model, iterations)]
+    names = [methods] if isinstance(methods, str) else list(methods)
+    if not names:
+        raise ValueError("methods is empty; name at least one, or leave it out for the default")
+    return names
+
+
+def predicted_columns(sweep: Sweep, method: str, options: dict[str, Any]) -> Columns:
+    """One method's theory at every point."""
+    predictor = predictor_for(method, options["iterations"])
+    columns: Columns = {}
+    for group in sweep.groups(share_rows=predictor.sweeps_rows):
+        errors = predictor.errors(Request(group.model, group.noise_var, group.n, **options))
+        values = {
+            "mse": errors.mse,
+            "nmse_db": decibels(errors.mse, group.model.power(options["target"])),
+            "kind": errors.kind,
+            "stderr": errors.stderr,
+            "reported_mse": errors.reported_mse,
+        }
+        for name, value in values.items():
+            if value is not None:
+                if name not in columns:
+                    columns[name] = np.zeros(sweep.size, object if name == "kind" else float)
+                columns[name][group.points] = value
+    return columns
+
+
+def table(sweep: Sweep, results: dict[str, Columns]) -> "DataFrame":
+    """Stack the methods' columns under the swept ones."""
+    import pandas as pd
+
+    data = {name: np.tile(values, len(results)) for name, values in sweep.columns.items()}
+    data["method"] = np.repeat(np.array(list(results), object), sweep.size)
+    names = {name: None for columns in results.values() for name in columns}
+    for name in sorted(names, key=lambda name: name.startswith(("simulated", "failures"))):
+        data[name] = np.concatenate([_column(columns, name) for columns in results.values()])
+    frame = pd.DataFrame(data, copy=False)
+    frame.attrs.update(title=sweep.title(), field=sweep.model.field)
+    return frame
+
+
+def _column(columns: Columns, name: str) -> Array:
+    """A method without the column has no sampling error, and reports its error rightly."""
+    if name in columns:
+        return columns[name]
+    return columns["mse"] if name == "reported_mse" else 0 * columns["mse"]

@@ -1,0 +1,126 @@
+"""The prediction at one operating point."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import checks
+from ..fields import Array, Field
+from ..model import Model
+from .methods import default_method, predictor_for
+from .request import Kind, Request, decibels
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction:
+    """A predicted error, and how far it can be trusted."""
+
+    mse: float
+    """Per entry of x, or of ``target @ x``."""
+    nmse_db: float
+    """``mse`` relative to the power of what is estimated."""
+    per_component: Array
+    reported_mse: float
+    """What the estimator itself believes."""
+    method: str
+    kind: Kind
+    """``"exact"``, ``"average"`` (sampled), ``"limit"`` (proved for large systems) or
+    ``"heuristic"`` (supported by simulation or by a test on the matrix)."""
+    stderr: float
+    """The sampling error of ``mse``; 0 if nothing was sampled."""
+    field: Field
+    history: Array | None = None
+    """With ``iterations``: entry k is the mse after k + 1 of them."""
+    scatter: float | None = None
+    """For LMMSE: the standard deviation of ``mse`` between matrices of the family."""
+    log_det: float | None = None
+    """For LMMSE: ln det of the posterior precision."""
+    mutual_information: float | None = None
+    """For LMMSE: between Gaussian x and y, in nats per snapshot."""
+
+    def __repr__(self) -> str:
+        error = f" ± {self.stderr:.2g}" if self.stderr else ""
+        reported = f", reported {self.reported_mse:.6g}" if self.reported_mse != self.mse else ""
+        return (
+            f"{self.method}: mse {self.mse:.6g}{error} ({self.nmse_db:.2f} dB){reported}; "
+            f"{self.kind}, {self.field}"
+        )
+
+
+def predict(
+    model: Model,
+    method: str | None = None,
+    *,
+    target: ArrayLike | None = None,
+    iterations: int | None = None,
+    seed: int = 0,
+    samples: int | None = None,
+) -> Prediction:
+    """Predict the mean squared error of an estimator.
+
+    Parameters
+    ----------
+    method
+        By default ``"lmmse"`` for a Gaussian prior, otherwise matched message passing from the
+        uninformed start: ``"amp"`` for an i.i.d. family and ``"vamp"`` for the rest.
+    target
+        A matrix B; the error is then that of ``B x``.
+    iterations
+        Stop after this many iterations, and give the error after each as ``history``.
+    seed, samples
+        For results of kind ``"average"``. By default sampling stops at a standard error of 0.5%
+        or after a few seconds' work.
+
+    Raises
+    ------
+    AssumptionError
+        If the method's theory does not hold for this model.
+
+    Examples
+    --------
+    >>> from sbltheory import matrices, priors
+    >>> predict(Model(priors.BernoulliGaussian(0.2), matrices.IID(500, 1000), noise_var=2e-3))
+    amp: mse 0.00136853 (-21.65 dB); limit, real
+    """
+    options = checked_options(
+        model, target=target, iterations=iterations, seed=seed, samples=samples
+    )
+    method = default_method(model, iterations) if method is None else method
+    points = np.array([model.noise_var]), np.array([model.n])
+    request = Request(model, *points, detailed=True, **options)
+    errors = predictor_for(method, iterations).errors(request)
+    assert errors.per_component is not None
+    mse = float(errors.mse[0])
+    return Prediction(
+        mse=mse,
+        nmse_db=float(decibels(mse, model.power(request.target))),
+        per_component=errors.per_component,
+        reported_mse=mse if errors.reported_mse is None else float(errors.reported_mse[0]),
+        method=method,
+        kind=errors.kind,
+        stderr=0.0 if errors.stderr is None else float(errors.stderr[0]),
+        field=model.field,
+        history=None if errors.history is None else errors.history[:, 0],
+        **errors.extras,
+    )
+
+
+def checked_options(
+    model: Model,
+    *,
+    target: ArrayLike | None = None,
+    iterations: int | None = None,
+    seed: int = 0,
+    samples: int | None = None,
+) -> dict[str, Any]:
+    """The options of :func:`predict`, as the fields of a request."""
+    if not isinstance(model, Model):
+        raise ValueError(f"model must be a sbltheory.Model, got {type(model).__name__}")
+    return {
+        "target": model.check_target(target),
+        "iterations": None if iterations is None else checks.count("iterations", iterations),
+        "seed": checks.seed(seed),
+        "samples": None if samples is None else checks.count("samples", samples, least=2),
+    }

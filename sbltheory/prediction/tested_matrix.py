@@ -1,0 +1,93 @@
+"""State evolution for a matrix with no theorem behind it, on the strength of tests."""
+
+import numpy as np
+
+from ..covariance import WHITE, Covariance
+from ..errors import AssumptionError
+from ..fields import Array, abs2
+from ..matrices import Fixed
+from ..matrices.genericity import objection
+from ..model import Model
+from ..numerics.scale_rule import ScaleRule
+from ..posterior import GaussianPosterior
+from ..state_evolution.channel import Channel, extrinsic_variance
+from ..state_evolution.linear_steps import RowStep, SpectrumStep
+
+_PROFILE_LIMIT_DB = 1.0
+
+
+class TestedMatrix:
+    """The user's array, or one draw of a family, once it has proved generic enough."""
+
+    def __init__(self, model: Model, seed: int) -> None:
+        self.model = model
+        self.A = model.noise_shape.whiten(model.sample_matrix(np.random.default_rng(seed)))
+        self._white = GaussianPosterior(self.A, WHITE)
+        self._eigenvalues = self._white.svd.values**2
+        if reason := objection(self._white.svd):
+            raise self._refusal(reason)
+
+    def _refusal(self, reason: str) -> AssumptionError:
+        matrix = self.model.matrix
+        name = "this matrix" if isinstance(matrix, Fixed) else repr(matrix)
+        return AssumptionError(
+            f'state evolution does not apply to {name}: {reason}; "oracle" is a lower bound on '
+            'the least possible error and "lmmse" an upper bound'
+        )
+
+    def vamp_step(self, noise_var: Array) -> SpectrumStep:
+        """The linear step for this spectrum."""
+        return SpectrumStep(noise_var, ScaleRule(self._eigenvalues, self.model.m))
+
+    def amp_step(self, noise_var: Array) -> RowStep:
+        """The linear step for independent entries, if the spectrum is theirs."""
+        n, m = self.A.shape
+        rows = abs2(self.A).sum(axis=1)
+        second_moment = rows @ rows + rows.sum() ** 2 / m
+        edge = (np.sqrt(rows.max()) + np.sqrt(rows.sum() / m)) ** 2
+        mismatch = abs(self._eigenvalues @ self._eigenvalues / second_moment - 1)
+        if self._eigenvalues[0] > 1.2 * edge or mismatch > 0.05 + 3 / np.sqrt(n * m):
+            raise AssumptionError(
+                '"amp" needs independent zero-mean entries, but the singular values of this '
+                'matrix are not theirs; "vamp" applies'
+            )
+        return RowStep(noise_var, ScaleRule(rows * n / m), np.full(len(noise_var), n / m))
+
+    def variances(
+        self, channel: Channel, w: Array, noise_var: Array, target: Array | None = None
+    ) -> Array:
+        """Errors (points, entries) of the exact linear step at the fixed point ``w``.
+
+        There the estimator equals LMMSE with each component's extrinsic variance as its prior.
+        Unlike the scalar channel, this knows how the matrix, the profile and a target align.
+        """
+        covariance = self.model.prior.covariance
+        if covariance.is_flat:
+            g = channel.extrinsic(w)
+            relative_noise = np.divide(noise_var, g, out=np.zeros_like(g), where=g > 0)
+            return g[:, None] * self._white.variances(relative_noise, target)
+        rows = []
+        for point, noise in enumerate(w):
+            prior = covariance
+            if covariance.is_diagonal:
+                mmse = channel.per_component(noise)
+                prior = Covariance(extrinsic_variance(mmse, noise, covariance.diagonal))
+            rows.append(GaussianPosterior(self.A, prior).variances(noise_var[[point]], target)[0])
+        return np.array(rows)
+
+    def check_profile(self, channel: Channel, w: Array, noise_var: Array) -> None:
+        """Refuse a power profile that lines up with the matrix, as a smooth one does with a DFT."""
+        if self.model.prior.covariance.is_flat:
+            return
+        order = np.argsort(w)[np.count_nonzero(w == 0) :]
+        if not order.size:
+            return
+        points = np.unique(order[[0, len(order) // 2, -1]])
+        exact = self.variances(channel, w[points], noise_var[points]).mean(axis=1)
+        with np.errstate(divide="ignore"):
+            gap_db = np.abs(10 * np.log10(exact / channel.mmse(w[points]))).max()
+        if gap_db > _PROFILE_LIMIT_DB:
+            raise self._refusal(
+                f"with this power profile its linear step is {gap_db:.1f} dB from that of a "
+                "generic matrix"
+            )
