@@ -1,0 +1,50 @@
+from pathlib import Path
+
+import pandas as pd
+from click.testing import CliRunner
+
+from sbltheory import equivalents
+from sbltheory.cli import main
+from sbltheory.validation import builtin_claims
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["validate", *arguments])
+
+
+def test_a_confirmed_claim_gives_a_report_and_status_0():
+    result = run("--quick", "trace-*", "--out", "report", "--seed", "3", "--workers", "1")
+    assert result.exit_code == 0, result.output
+    assert "1 confirmed, 0 refuted, 0 inconclusive" in result.output
+    assert "Quick run, seed 3" in Path("report/index.html").read_text(encoding="utf-8")
+    [row] = pd.read_csv("report/results.csv").itertuples()
+    assert (row.claim, row.verdict, row.control_rejected) == ("trace-lemma", "confirmed", True)
+
+
+def test_an_error_planted_in_the_library_gives_status_1(monkeypatch):
+    right = equivalents.quadratic_form
+
+    def wrong(*arguments, **options):
+        mean, variance = right(*arguments, **options)
+        return 1.05 * mean, variance
+
+    monkeypatch.setattr(equivalents, "quadratic_form", wrong)
+    result = run("--quick", "trace-lemma")
+    assert result.exit_code == 1
+    assert "0 confirmed, 1 refuted" in result.output
+    assert "'mean'" in result.output
+    assert not list(Path().iterdir())
+
+
+def test_list_names_every_claim():
+    result = run("--list")
+    assert result.exit_code == 0
+    listed = [line.split()[0] for line in result.output.splitlines()]
+    assert listed == [claim.name for claim in builtin_claims()]
+
+
+def test_an_unknown_name_gives_status_2_and_writes_nothing():
+    result = run("trace-lema", "--out", "report")
+    assert result.exit_code == 2
+    assert "no claim is named 'trace-lema'" in result.output
+    assert not Path("report").exists()

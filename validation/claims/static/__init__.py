@@ -1,0 +1,1 @@
+"""Claims about the static linear model y = A x + v."""

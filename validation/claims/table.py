@@ -1,0 +1,33 @@
+"""The built-in claims."""
+
+from fnmatch import fnmatchcase
+from importlib import import_module
+
+from .claim import Claim
+
+# In the order of the report. Each module lists its claims in CLAIMS.
+MODULES = (
+    "static.trace_lemma",
+    "static.general_equivalent",
+    "static.haar_equivalent",
+    "static.log_determinant",
+    "static.scatter",
+    "static.bp_variances",
+    "static.state_evolution",
+)
+
+
+def builtin_claims(*names: str) -> list[Claim]:
+    """The library's claims with these names, which may hold wildcards; all of them by default.
+
+    >>> [claim.name for claim in builtin_claims("trace-*")]
+    ['trace-lemma']
+    """
+    claims = [
+        claim for module in MODULES for claim in import_module(f".{module}", __package__).CLAIMS
+    ]
+    for name in names:
+        if not any(fnmatchcase(claim.name, name) for claim in claims):
+            known = ", ".join(claim.name for claim in claims)
+            raise ValueError(f"no claim is named {name!r}; the claims are {known}")
+    return [c for c in claims if any(fnmatchcase(c.name, name) for name in names or ["*"])]

@@ -1,0 +1,74 @@
+"""Fill the HTML and Markdown templates."""
+
+import base64
+import math
+import platform
+import re
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+from ..claims.statistics import FALSE_ALARM
+from ..claims.verdict import FULL_RESOLUTION, QUICK_RESOLUTION
+from .figures import draw_claim
+from .svg import draw_formula
+
+if TYPE_CHECKING:
+    from .report import Report
+
+_PACKAGES = ("sbltheory", "numpy", "scipy", "matplotlib")
+
+
+def render(report: "Report") -> dict[str, str]:
+    """The text of the pages and figures, by path within the report's folder."""
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=select_autoescape(["html"]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "data_uri": _data_uri,
+        "draw_formula": draw_formula,
+        "md": _escape_markdown,
+        "one_line": _one_line,
+        "number": _number,
+        "percent": _percent,
+    }
+    figures = {result.claim.name: draw_claim(result) for result in report.results}
+    versions = [f"{package} {version(package)}" for package in _PACKAGES]
+    context = {
+        "report": report,
+        "figures": figures,
+        "versions": ", ".join([*versions, f"Python {platform.python_version()}"]),
+        "false_alarm_odds": round(1 / FALSE_ALARM),
+        "required_resolution": QUICK_RESOLUTION if report.quick else FULL_RESOLUTION,
+    }
+    files = {f"figures/{name}.svg": svg for name, svg in figures.items() if svg}
+    for page in ("index.html", "report.md"):
+        files[page] = environment.get_template(page).render(context)
+    return files
+
+
+def _data_uri(svg: str) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _escape_markdown(text: str) -> str:
+    """Escape inline markup. The template never starts a line with this text."""
+    return re.sub(r"[\\`*_\[\]<>|$&~#]", r"\\\g<0>", _one_line(text))
+
+
+def _number(value: float, digits: int = 3) -> str:
+    return "–" if math.isnan(value) else f"{float(f'{value:.{digits}g}'):.{max(digits, 6)}g}"
+
+
+def _percent(value: float) -> str:
+    return "–" if math.isnan(value) else f"{_number(100 * value, 2)}%"
