@@ -25,6 +25,10 @@ def array(name: str, value: Any, ndim: Collection[int], *, real: bool = False) -
         raise ValueError(f"{name} must be a rectangular array; its rows differ in length") from None
     if values.dtype.kind not in "biufc":
         raise ValueError(f"{name} must be numeric, got {type(value).__name__}")
+    if values.ndim == 2 and 1 in values.shape and 1 in ndim and 2 not in ndim:
+        values = values.ravel()  # MATLAB and text files hold vectors as rows or columns
+    if values.size == 1 and list(ndim) == [0]:
+        values = values.reshape(())
     if values.ndim not in ndim:
         wanted = " or ".join("a number" if d == 0 else f"{d}-D" for d in ndim)
         raise ValueError(f"{name} must be {wanted}, got shape {values.shape}")

@@ -29,8 +29,8 @@ class Covariance:
     def checked(cls, name: str, value: Any, ndim: Collection[int] = (1, 2)) -> Self:
         """Build from a user's argument, which must be a valid, non-zero covariance."""
         values = checks.array(name, value, ndim)
-        if values.ndim < 2:
-            return cls(checks.powers(name, values, ndim))
+        if 1 in ndim and (values.ndim == 1 or 1 in values.shape):
+            return cls(checks.powers(name, values, [1]))
         if values.shape[0] != values.shape[1]:
             raise ValueError(f"{name} must be square, got shape {values.shape}")
         scale = np.sqrt(checks.powers(f"the diagonal of {name}", values.diagonal().real, [1]))

@@ -1,6 +1,5 @@
 """Monte Carlo beside the theory."""
 
-import contextlib
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -36,6 +35,7 @@ def simulate(
     seed: int = 0,
     workers: int | None = None,
     progress: bool | None = None,
+    require_theory: bool = False,
     **options: Any,
 ) -> "DataFrame":
     """Run estimators on draws of the model, and set their errors beside the predictions.
@@ -49,7 +49,8 @@ def simulate(
     DataFrame
         ``curve``'s table, plus ``simulated_mse``, ``simulated_stderr``, ``simulated_nmse_db``,
         ``simulated_median`` and ``failures``. Without a theory, ``mse`` is NaN and ``kind`` is
-        ``"none"``. Failed trials stay in the mean; one that gave no finite estimate counts as 0.
+        ``"none"``, unless ``require_theory`` asks for the ``AssumptionError`` instead.
+        Failed trials stay in the mean; one that gave no finite estimate counts as 0.
 
     Examples
     --------
@@ -68,7 +69,9 @@ def simulate(
     for estimator in estimators.values():
         if not callable(estimator):
             checks.choice("method", estimator, METHODS)
-    results = {name: _theory(sweep, method, options) for name, method in estimators.items()}
+    results = {
+        name: _theory(sweep, method, options, require_theory) for name, method in estimators.items()
+    }
 
     groups = list(sweep.groups())
     trial = _Trial(groups, estimators, options, _prepare_fixed(model))
@@ -88,10 +91,13 @@ def simulate(
     return table(sweep, results)
 
 
-def _theory(sweep: Sweep, method: Estimator, options: dict[str, Any]) -> Columns:
+def _theory(sweep: Sweep, method: Estimator, options: dict[str, Any], required: bool) -> Columns:
     if isinstance(method, str) and method in PREDICTORS:
-        with contextlib.suppress(AssumptionError):
+        try:
             return predicted_columns(sweep, method, options)
+        except AssumptionError:
+            if required:
+                raise
     missing = np.full(sweep.size, np.nan)
     return {"mse": missing, "nmse_db": missing, "kind": np.full(sweep.size, "none", object)}
 

@@ -71,17 +71,17 @@ def split_source(source: str) -> tuple[str, str | None]:
     return source, None
 
 
-def read_array(option: str, source: str) -> Array:
+def read_array(option: str, source: str, size: int | None = None) -> Array:
     """The array in ``FILE`` or ``FILE:NAME``; errors name the option."""
     try:
-        return load(*split_source(source))
+        return load(*split_source(source), size=size)
     except ValueError as error:
         raise ValueError(f"{option}: {error}") from None
 
 
-def read_vector(option: str, source: str) -> Array:
-    """A row or a column."""
-    values = read_array(option, source)
+def read_vector(option: str, source: str, size: int) -> Array:
+    """A row or a column, which should have ``size`` entries."""
+    values = read_array(option, source, size)
     if values.size != max(values.shape, default=1):
         raise ValueError(
             f"{option}: {source} has shape {values.shape}, but one row or column is needed; "

@@ -1,5 +1,7 @@
 """``sbltheory curve``."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +13,7 @@ from ..files import replacing, write_csv
 from ..model import Model
 from ..plotting import plot as draw
 from ..prediction.curve import curve as predicted_curve
-from ..prediction.methods import PREDICTORS, default_method
+from ..prediction.methods import PREDICTORS
 from .arguments import PLOT_FILE, OutputFile, Values, read_array, refuse_overwriting
 from .model_options import FILE_OPTIONS, build_model, model_options
 
@@ -69,23 +71,24 @@ def curve(
         options["target"] = checks.array("--target", read_array("--target", target), [1, 2])
     options |= {"iterations": iterations, "seed": seed}
 
+    compute: Callable[..., DataFrame] = predicted_curve
+    if trials:
+        from sbltheory.validation import simulate
+
+        compute = partial(simulate, trials=trials, workers=workers, require_theory=not methods)
     names = [name.strip() for group in methods for name in group.split(",")]
     try:
-        names = names or [default_method(model, iterations)]
-        table = predicted_curve(model, names, **options)
+        table = compute(model, names or None, **options)
     except AssumptionError as refusal:
         if methods or iterations:
             raise
         click.echo(f"{refusal}. Showing those two.", err=True)
-        names = _BOUNDS
-        table = predicted_curve(model, names, **options)
-    if trials:
-        from sbltheory.validation import simulate
-
-        table = simulate(model, names, trials=trials, workers=workers, **options)
+        table = compute(model, _BOUNDS, **options)
 
     click.echo(table.attrs["title"])
     click.echo(table.to_string(index=False, float_format="{:.6g}".format))
+    if not trials and (table["kind"] == "heuristic").any():
+        click.echo("Heuristic values describe a typical draw; --trials checks them.", err=True)
     if out:
         write_csv(table, out)
     if plot:

@@ -62,7 +62,7 @@ def build_model(
     if noise_cov is None:
         return Model(prior, family, noise_var=1.0, field=field)
     covariance = read_array("--noise-cov", noise_cov)
-    return Model(prior, family, noise_cov=np.atleast_1d(covariance.squeeze()), field=field)
+    return Model(prior, family, noise_cov=covariance, field=field)
 
 
 def read_matrix(source: str) -> matrices.Matrix:
@@ -99,7 +99,7 @@ def _prior(m: int, rate: float | None, nonzeros: int | None, **profile: Any) -> 
 def _variances(m: int, linear: str | None, decibels: str | None, decay: float | None) -> Array:
     if linear is not None:
         values = checks.array(
-            f"--profile {linear}", read_vector("--profile", linear), [1], real=True
+            f"--profile {linear}", read_vector("--profile", linear, m), [1], real=True
         )
         if (values < 0).any():
             raise ValueError(
@@ -109,7 +109,7 @@ def _variances(m: int, linear: str | None, decibels: str | None, decay: float | 
         return values
     if decibels is not None:
         with np.errstate(over="ignore"):
-            values = 10 ** (read_vector("--profile-db", decibels) / 10)
+            values = 10 ** (read_vector("--profile-db", decibels, m) / 10)
         return checks.powers(f"--profile-db {decibels}", values, [1])
     if decay is not None:
         checks.dense_size("the profile", (m, 1))

@@ -10,11 +10,14 @@ from .text import read_text
 from .variables import ContentError
 
 
-def load(path: str | os.PathLike[str], name: str | None = None) -> np.ndarray:
+def load(
+    path: str | os.PathLike[str], name: str | None = None, *, size: int | None = None
+) -> np.ndarray:
     """Read a dense float64 or complex128 array from a .npy, .npz, .mat or text file.
 
     ``name`` picks a variable (``"s.field"`` inside a struct) or a column of a table. It may be
-    left out when the file holds one array or the whole table is wanted.
+    left out when the file holds one array or the whole table is wanted. ``size``, the number of
+    entries expected, settles whether a first line such as ``0`` is data or a header.
 
     No axis is dropped: MATLAB vectors and text tables are 2-D, and NumPy arrays keep their
     shape. A named column is 1-D. Any unreadable file raises a one-line ``ValueError``.
@@ -26,12 +29,12 @@ def load(path: str | os.PathLike[str], name: str | None = None) -> np.ndarray:
     """
     file = Path(os.path.expanduser(path))
     try:
-        return _read(file, name)
+        return _read(file, name, size)
     except Exception as error:  # the decoders raise a dozen types on damaged files
         raise ValueError(f"{path}: {' '.join(_explain(error).splitlines())}") from error
 
 
-def _read(file: Path, name: str | None) -> np.ndarray:
+def _read(file: Path, name: str | None, size: int | None) -> np.ndarray:
     if file.is_dir():
         raise ContentError("is a folder; give a file inside it")
     if file.stat().st_size == 0 and file.is_file():
@@ -48,7 +51,7 @@ def _read(file: Path, name: str | None) -> np.ndarray:
         case ".pkl" | ".pickle":
             raise ContentError("pickles are never loaded; save the array with numpy.save")
         case _:
-            return read_text(file, name)
+            return read_text(file, name, size)
 
 
 def _explain(error: Exception) -> str:

@@ -19,7 +19,7 @@ _VALUE = re.compile(
 )
 
 
-def read_text(file: Path, name: str | None) -> np.ndarray:
+def read_text(file: Path, name: str | None, size: int | None) -> np.ndarray:
     lines, comments = _lines(file)
     sample = _sample(lines)
     separator = _separator(sample)
@@ -32,7 +32,7 @@ def read_text(file: Path, name: str | None) -> np.ndarray:
     padded = max(width, len(split(body[0].text, separator)))
     headers = [_header(line, body[0], separator) for line in above]
     headers = [cells for cells in headers if any(cells) and width <= len(cells) <= padded]
-    if not headers and _has_numbered_header(body, separator, name):
+    if not headers and _has_numbered_header(body, separator, name, size):
         headers, body = [split(body[0].text, separator)], body[1:]
     if not headers and separator == "," and width == 2:
         _refuse_decimal_column(above, body)
@@ -134,7 +134,9 @@ def _index_columns(header: list[str]) -> int:
     return next((at for at, cell in enumerate(header) if cell and "Unnamed: " not in cell), 0)
 
 
-def _has_numbered_header(body: list[Line], separator: str, name: str | None) -> bool:
+def _has_numbered_header(
+    body: list[Line], separator: str, name: str | None, size: int | None
+) -> bool:
     """Whether the first line is the 0,1,2,... that pandas writes for unnamed columns."""
     cells = split(body[0].text, separator)
     labels = cells[_index_columns(cells) :]
@@ -143,7 +145,7 @@ def _has_numbered_header(body: list[Line], separator: str, name: str | None) -> 
     rows = [split(line.text, separator)[:_SAMPLE] for line in body[1:200]]
     if labels != cells:  # an index has no repeats; otherwise a cell is missing
         return len({tuple(row[: len(cells) - len(labels)]) for row in rows}) == len(rows)
-    if name in labels:
+    if name in labels or size == (len(body) - 1) * len(cells):
         return True
     if (separator == SPACE and len(labels) > 1) or not all(
         all(map(_is_python_float, column))
@@ -160,6 +162,8 @@ def _has_numbered_header(body: list[Line], separator: str, name: str | None) -> 
         or (len(values) > 5 and any(re.search(r"[1-9](\.?\d){16}", cell) for cell in values))
     ):
         return True
+    if size == len(body) * len(cells):
+        return False
     raise ContentError(
         f"line {body[0].number} ({body[0].text[:40]!r}) is ambiguous: it may be data or the column "
         "numbers that pandas writes; delete it if it is a header, or write its 0 as 0.0 if data"

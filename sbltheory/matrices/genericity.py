@@ -12,8 +12,8 @@ import numpy as np
 from ..fields import Array, abs2, adjoint
 from ..numerics.svd import SVD
 
-# With fewer singular values than this, single draws scatter too widely for a large-system result.
-_LEAST_RANK = 48
+# With fewer rows than this, single draws scatter too widely for a large-system result.
+_LEAST_ROWS = 48
 # Below this relative variance of f, AᴴA is nearly a multiple of I and V hardly matters.
 _FLAT = 0.02
 _NEIGHBOURS = 4
@@ -29,7 +29,7 @@ class Finding:
     limit: float
 
     def __str__(self) -> str:
-        return f"{self.cause} (statistic {self.value:.3g}, limit {self.limit:g})"
+        return f"{self.cause} (statistic {self.value:.3g}, limit {self.limit:.3g})"
 
 
 def objection(svd: SVD) -> str | None:
@@ -38,8 +38,10 @@ def objection(svd: SVD) -> str | None:
     rank = np.count_nonzero(eigenvalues)
     if rank == m and eigenvalues[-1] > 0.99 * eigenvalues[0]:
         return None
-    if rank < _LEAST_RANK:
-        return f"its rank is {rank}, and a large-system result needs at least {_LEAST_RANK}"
+    rows = len(svd.left) if rank == m else rank
+    if rows < _LEAST_ROWS:
+        what = "rows" if rows == len(svd.left) else "independent rows"
+        return f"it has {rows} {what}, and a large-system result needs at least {_LEAST_ROWS}"
     failed = [finding for finding in findings(svd) if finding.value >= finding.limit]
     return str(max(failed, key=lambda f: f.value / f.limit)) if failed else None
 
@@ -82,7 +84,7 @@ def _at_level(right: Array, f: Array) -> list[Finding]:
     unit = variance / m
     fourth_moment = (squares + on_diagonal @ on_diagonal) / (unit * m) ** 2 / 3
     return [
-        Finding("groups of its columns are alike", fourth_moment, 2),
+        Finding("groups of its columns are alike", fourth_moment, 2 + 8 / m),
         Finding("neighbouring columns are alike", band / (unit * m * _NEIGHBOURS), 4.2),
         Finding("its columns differ too much in weight", on_diagonal.mean() / unit, 5),
         Finding(outliers, largest / unit / (4 * np.log(m)), 2.5),

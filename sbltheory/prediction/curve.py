@@ -37,6 +37,11 @@ def curve(model: Model, methods: str | Iterable[str] | None = None, **options: A
     >>> from sbltheory import matrices, priors
     >>> model = Model(priors.BernoulliGaussian(0.1), matrices.IID(500, 1000), snr_db=20)
     >>> curve(model, ["amp", "oracle"], snr_db=[10, 30]).round({"mse": 6, "nmse_db": 2})
+       snr_db  method       mse  nmse_db   kind
+    0    10.0     amp  0.006550   -11.84  limit
+    1    30.0     amp  0.000032   -35.01  limit
+    2    10.0  oracle  0.002425   -16.15  limit
+    3    30.0  oracle  0.000025   -36.02  limit
     """
     sweep, options = parse_sweep(model, options)
     names = method_names(model, methods, options["iterations"])

@@ -95,7 +95,7 @@ class Sweep:
             if "noise_var" in values:
                 noise_var = values["noise_var"]
             elif "snr_db" in values or model.holds_snr:
-                noise_var = model.noise_at(values.get("snr_db", model.snr_db), n)
+                noise_var = model.noise_at(values.get("snr_db", np.array(model.snr_db)), n)
             else:
                 noise_var = np.full(len(part), model.noise_var)
             yield Group(model, part, noise_var, n)

@@ -23,10 +23,10 @@ class Gaussian(Prior):
     ) -> None:
         if covariance is None:
             values = checks.array("variances", 1.0 if variances is None else variances, [0, 1, 2])
-            if values.ndim == 2:
+            if values.ndim == 2 and 1 not in values.shape:
                 raise ValueError(
                     f"variances must be a number or 1-D, got shape {values.shape}; "
-                    "flatten a vector, or pass a matrix as covariance="
+                    "pass a matrix as covariance="
                 )
             super().__init__(values)
         elif variances is None:
