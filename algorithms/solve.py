@@ -1,7 +1,6 @@
 """The entry point of the static estimators, and their table."""
 
 import warnings
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,20 +11,14 @@ from sbltheory.fields import Array, Field
 from sbltheory.model import choose_field
 from sbltheory.priors import Gaussian, Prior
 
+from . import automatic, known_prior, learned, sparse
 from .estimate import Estimate
-from .known_prior.amp import amp
-from .known_prior.lmmse import lmmse, oracle
-from .known_prior.vamp import vamp
+from .known_prior.lmmse import lmmse
 from .loop import Schedule
 from .prepared import PreparedMatrix
-from .problem import Fit, Problem
+from .problem import Problem
 
-METHODS: dict[str, Callable[[Problem, Schedule], Fit]] = {
-    "lmmse": lmmse,
-    "oracle": oracle,
-    "amp": amp,
-    "vamp": vamp,
-}
+METHODS = automatic.METHODS | known_prior.METHODS | learned.METHODS | sparse.METHODS
 
 
 def solve(

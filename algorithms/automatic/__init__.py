@@ -1,0 +1,5 @@
+"""The default estimator."""
+
+from ..method import Method
+
+METHODS: dict[str, Method] = {}

@@ -1,0 +1,5 @@
+"""What every output provides."""
+
+
+class Output:
+    """The map g in ``y = g(A x + v)``."""
