@@ -30,8 +30,8 @@ class Schedule:
     ``damping=None`` starts undamped, as state evolution assumes, and damps if the steps oscillate.
     """
 
-    max_iter: int = 1000
-    tol: float = 1e-6
+    max_iter: int
+    tol: float
     damping: float | None = None
     keep_history: bool = False
 

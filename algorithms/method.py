@@ -9,7 +9,7 @@ from .problem import Fit
 
 @dataclass(frozen=True)
 class Method:
-    """``run(problem, schedule, **options)``; its keyword-only arguments are options of ``solve``."""
+    """``run(problem, schedule, **options)``, where the options come from ``solve``."""
 
     run: Callable[..., Fit]
     told: Literal["prior and noise", "noise", "nothing"] = "nothing"

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from sbltheory import checks
 from sbltheory.covariance import WHITE, Covariance
+from sbltheory.fields import Array, abs2, adjoint
 from sbltheory.model import split_noise_covariance
 from sbltheory.numerics.svd import SVD, thin_svd
 from sbltheory.posterior import GaussianPosterior
@@ -29,6 +30,19 @@ class PreparedMatrix:
             array = self.noise_shape.whiten(array)
         self.whitened = array
         self._posterior: GaussianPosterior | None = None
+
+    def apply(self, columns: Array) -> Array:
+        """The whitened matrix times (m, k) columns."""
+        return self.whitened @ columns
+
+    def apply_adjoint(self, columns: Array) -> Array:
+        """Its adjoint times (n, k) columns."""
+        return adjoint(adjoint(columns) @ self.whitened)
+
+    @cached_property
+    def column_energies(self) -> Array:
+        """The squared norm of each whitened column."""
+        return abs2(self.whitened).sum(axis=0)
 
     @cached_property
     def svd(self) -> SVD:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sbltheory.fields import Array, Field, abs2
+from sbltheory.outputs import Output
 from sbltheory.priors import Prior
 
 from .estimate import Status
@@ -17,10 +18,25 @@ class Problem:
 
     matrix: PreparedMatrix
     y: Array
-    prior: Prior
-    noise_var: float
+    given_prior: Prior | None
+    given_noise_var: float | None
     field: Field
     support: Array | None = None
+    learn: frozenset[str] = frozenset()
+    """Which of ``"prior"`` and ``"noise_var"`` to learn; a given value is then the start."""
+    output: Output | None = None
+
+    @property
+    def prior(self) -> Prior:
+        """For the methods that cannot run without it."""
+        assert self.given_prior is not None
+        return self.given_prior
+
+    @property
+    def noise_var(self) -> float:
+        """For the methods that cannot run without it."""
+        assert self.given_noise_var is not None
+        return self.given_noise_var
 
     @property
     def working_noise_var(self) -> float:
@@ -48,3 +64,6 @@ class Fit:
     iterations: int = 1
     log_evidence: float | None = None
     history: list[Array] | None = None
+    prior_variances: Array | None = None
+    """Shape (m,). This and ``noise_var`` may be left out only if they were given and held."""
+    noise_var: float | None = None

@@ -1,6 +1,9 @@
 """The entry point of the static estimators, and their table."""
 
+import inspect
 import warnings
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +12,11 @@ from sbltheory import checks
 from sbltheory.errors import ConvergenceWarning
 from sbltheory.fields import Array, Field
 from sbltheory.model import choose_field
-from sbltheory.priors import Gaussian, Prior
+from sbltheory.outputs import Output
+from sbltheory.priors import Prior
 
-from . import automatic, known_prior, learned, sparse
+from . import automatic, known_prior, learned, nonlinear, sparse
+from .known_prior.lmmse import lmmse
 from .estimate import Estimate
 from .known_prior.lmmse import lmmse
 from .loop import Schedule
@@ -29,12 +34,15 @@ def solve(
     prior: Prior | None = None,
     noise_var: float | None = None,
     noise_cov: ArrayLike | None = None,
+    output: Output | None = None,
     support: ArrayLike | None = None,
+    learn: str | Iterable[str] | None = None,
     field: Field | None = None,
     max_iter: int | None = None,
-    tol: float = Schedule.tol,
+    tol: float | None = None,
     damping: float | None = None,
     keep_history: bool = False,
+    **options: Any,
 ) -> Estimate:
     """Estimate x from ``y = A x + v``, given the prior and the noise.
 
@@ -54,6 +62,7 @@ def solve(
 
     Examples
     --------
+    >>> from sbltheory.priors import Gaussian
     >>> A = [[1, 1, 0], [0, 1, 1]]
     >>> solve(A, [1, 2], "lmmse", prior=Gaussian(1), noise_var=1).mean.round(3)
     array([0.125, 0.75 , 0.625])
@@ -67,39 +76,48 @@ def solve(
     if len(data) != matrix.n:
         hint = "; its transpose would fit" if data.shape[-1] == matrix.n else ""
         raise ValueError(f"y has shape {data.shape}, but A has {matrix.n} rows{hint}")
-    if not isinstance(prior, Prior):
-        raise ValueError("prior must be given, from sbltheory.priors")
+    if prior is not None and not isinstance(prior, Prior):
+        raise ValueError(f"prior must come from sbltheory.outputs import Output
+from sbltheory.priors, got {type(prior).__name__}")
     noise_var = matrix.noise_var if noise_var is None else noise_var
-    if noise_var is None:
-        raise ValueError("noise_var or noise_cov must be given")
-    if checks.choice("method", method, ["auto", *METHODS]) == "auto":
-        method = "lmmse" if isinstance(prior, Gaussian) else "vamp"
+    table = METHODS if output is None else nonlinear.METHODS
+    entry = table[checks.choice("method", method, table)]
+    given = {"prior": prior, "noise_var": noise_var}
+    missing = {name for name, value in given.items() if value is None}
+    if missing and entry.told == "prior and noise":
+        raise ValueError(f'{min(missing)} must be given for "{method}"; "auto" learns it')
+    asked = {learn} if isinstance(learn, str) else set(learn or ())
+    for name in asked - entry.learns:
+        raise ValueError(f'learn names {name!r}, which "{method}" cannot learn')
+    for name in options.keys() - inspect.signature(entry.run).parameters.keys():
+        raise ValueError(f'{name} is not an option of "{method}"')
     if support is not None and method != "oracle":
         raise ValueError(f'support is used only by "oracle", not by "{method}"')
 
     problem = Problem(
         matrix,
         matrix.noise_shape.whiten(data.reshape(matrix.n, -1)),
-        prior.for_size(matrix.m),
-        float(checks.non_negative("noise_var", noise_var, [0])),
+        None if prior is None else prior.for_size(matrix.m),
+        None if noise_var is None else float(checks.non_negative("noise_var", noise_var, [0])),
         choose_field(
             field,
             A=np.iscomplexobj(matrix.whitened),
             y=np.iscomplexobj(data),
-            prior=prior.is_complex,
+            prior=prior is not None and prior.is_complex,
         ),
         None if support is None else _support_mask(support, matrix.m),
+        frozenset(missing | asked),
+        output,
     )
     schedule = Schedule(
-        Schedule.max_iter if max_iter is None else checks.count("max_iter", max_iter),
-        float(checks.non_negative("tol", tol, [0])),
+        entry.max_iter if max_iter is None else checks.count("max_iter", max_iter),
+        entry.tol if tol is None else float(checks.non_negative("tol", tol, [0])),
         None if damping is None else checks.fraction("damping", damping),
         keep_history,
     )
     # A matrix of zeros leaves the prior as it is; message passing would divide by zero.
-    fit = (METHODS[method] if matrix.whitened.any() or support is not None else lmmse)(
-        problem, schedule
-    )
+    is_blind = entry.told == "prior and noise" and support is None and not matrix.whitened.any()
+    fit = lmmse(problem, schedule) if is_blind else entry.run(problem, schedule, **options)
     if fit.status != "converged":
         message = f'{method} stopped with status "{fit.status}" at iteration {fit.iterations}'
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -111,8 +129,8 @@ def solve(
     return Estimate(
         mean=like_y(fit.mean),
         variance=like_y(fit.variance),
-        prior_variances=np.full(matrix.m, problem.prior.covariance.diagonal),
-        noise_var=problem.noise_var,
+        prior_variances=np.full(matrix.m, problem.prior.covariance.diagonal if fit.prior_variances is None else fit.prior_variances),
+        noise_var=problem.noise_var if fit.noise_var is None else fit.noise_var,
         method=method,
         field=problem.field,
         status=fit.status,

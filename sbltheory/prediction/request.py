@@ -22,6 +22,10 @@ class Request:
     iterations: int | None = None
     seed: int = 0
     samples: int | None = None
+    assumed: Model | None = None
+    """What the estimator believes, if that is not the truth."""
+    assumed_noise_var: Array | None = None
+    learn: frozenset[str] = frozenset()
     detailed: bool = False
     """Whether the one point's ``per_component`` and ``extras`` are wanted too."""
 
@@ -36,6 +40,7 @@ class Errors:
     reported_mse: Array | None = None
     stderr: Array | None = None
     history: Array | None = None
+    history_stderr: Array | None = None
     extras: dict[str, float] = field(default_factory=dict)
     """Further fields of the ``Prediction``."""
 

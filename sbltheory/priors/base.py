@@ -23,7 +23,8 @@ class Prior(ABC):
 
     is_complex = False
     unit_power = 1.0
-    """``E|u|²``."""
+    """``E|u − E u|²``."""
+    unit_mean: complex = 0.0
 
     def __init__(self, variances: ArrayLike = 1.0) -> None:
         self.variances = checks.powers("variances", variances, [0, 1])
@@ -45,8 +46,13 @@ class Prior(ABC):
 
     @cached_property
     def covariance(self) -> Covariance:
-        """``E[x xᴴ]``."""
+        """The covariance of x about its mean."""
         return Covariance(self.unit_power * self.variances)
+
+    @property
+    def mean(self) -> Array:
+        """``E x``: a number or one per component."""
+        return np.sqrt(self.variances) * self.unit_mean
 
     def for_size(self, m: int) -> Self:
         """This prior as the law of m components."""
