@@ -16,7 +16,6 @@ from sbltheory.outputs import Output
 from sbltheory.priors import Prior
 
 from . import automatic, known_prior, learned, nonlinear, sparse
-from .known_prior.lmmse import lmmse
 from .estimate import Estimate
 from .known_prior.lmmse import lmmse
 from .loop import Schedule
@@ -77,8 +76,7 @@ def solve(
         hint = "; its transpose would fit" if data.shape[-1] == matrix.n else ""
         raise ValueError(f"y has shape {data.shape}, but A has {matrix.n} rows{hint}")
     if prior is not None and not isinstance(prior, Prior):
-        raise ValueError(f"prior must come from sbltheory.outputs import Output
-from sbltheory.priors, got {type(prior).__name__}")
+        raise ValueError(f"prior must come from sbltheory.priors, got {type(prior).__name__}")
     noise_var = matrix.noise_var if noise_var is None else noise_var
     table = METHODS if output is None else nonlinear.METHODS
     entry = table[checks.choice("method", method, table)]
@@ -129,7 +127,12 @@ from sbltheory.priors, got {type(prior).__name__}")
     return Estimate(
         mean=like_y(fit.mean),
         variance=like_y(fit.variance),
-        prior_variances=np.full(matrix.m, problem.prior.covariance.diagonal if fit.prior_variances is None else fit.prior_variances),
+        prior_variances=np.full(
+            matrix.m,
+            problem.prior.covariance.diagonal
+            if fit.prior_variances is None
+            else fit.prior_variances,
+        ),
         noise_var=problem.noise_var if fit.noise_var is None else fit.noise_var,
         method=method,
         field=problem.field,
