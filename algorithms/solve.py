@@ -99,7 +99,7 @@ def solve(
         None if noise_var is None else float(checks.non_negative("noise_var", noise_var, [0])),
         choose_field(
             field,
-            A=np.iscomplexobj(matrix.whitened),
+            A=matrix.is_complex,
             y=np.iscomplexobj(data),
             prior=prior is not None and prior.is_complex,
         ),
@@ -114,7 +114,7 @@ def solve(
         keep_history,
     )
     # A matrix of zeros leaves the prior as it is; message passing would divide by zero.
-    is_blind = entry.told == "prior and noise" and support is None and not matrix.whitened.any()
+    is_blind = entry.told == "prior and noise" and support is None and matrix.is_zero
     fit = lmmse(problem, schedule) if is_blind else entry.run(problem, schedule, **options)
     if fit.status != "converged":
         message = f'{method} stopped with status "{fit.status}" at iteration {fit.iterations}'
