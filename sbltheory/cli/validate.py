@@ -55,4 +55,4 @@ def validate(
     )
     click.echo(f"{report}. Report: {out / 'index.html'}" if out else f"{report}.")
     if not report.passed:
-        raise SystemExit(1)
+        click.get_current_context().exit(1)

@@ -1,18 +1,24 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
-from click.testing import CliRunner
+import pytest
 
 from sbltheory import equivalents
 from sbltheory.cli import main
 from sbltheory.validation import builtin_claims
 
 
-def run(*arguments):
-    return CliRunner().invoke(main, ["validate", *arguments])
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        exit_code = main(["validate", *arguments])
+        return SimpleNamespace(exit_code=exit_code, output="".join(capsys.readouterr()))
+
+    return run
 
 
-def test_a_confirmed_claim_gives_a_report_and_status_0():
+def test_a_confirmed_claim_gives_a_report_and_status_0(run):
     result = run("--quick", "trace-*", "--out", "report", "--seed", "3", "--workers", "1")
     assert result.exit_code == 0, result.output
     assert "1 confirmed, 0 refuted, 0 inconclusive" in result.output
@@ -21,7 +27,7 @@ def test_a_confirmed_claim_gives_a_report_and_status_0():
     assert (row.claim, row.verdict, row.control_rejected) == ("trace-lemma", "confirmed", True)
 
 
-def test_an_error_planted_in_the_library_gives_status_1(monkeypatch):
+def test_an_error_planted_in_the_library_gives_status_1(run, monkeypatch):
     right = equivalents.quadratic_form
 
     def wrong(*arguments, **options):
@@ -36,14 +42,14 @@ def test_an_error_planted_in_the_library_gives_status_1(monkeypatch):
     assert not list(Path().iterdir())
 
 
-def test_list_names_every_claim():
+def test_list_names_every_claim(run):
     result = run("--list")
     assert result.exit_code == 0
     listed = [line.split()[0] for line in result.output.splitlines()]
     assert listed == [claim.name for claim in builtin_claims()]
 
 
-def test_an_unknown_name_gives_status_2_and_writes_nothing():
+def test_an_unknown_name_gives_status_2_and_writes_nothing(run):
     result = run("trace-lema", "--out", "report")
     assert result.exit_code == 2
     assert "no claim is named 'trace-lema'" in result.output

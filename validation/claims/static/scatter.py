@@ -9,6 +9,8 @@ from .draws import posterior_variances, profile
 from .families import FAMILIES, NOISE_VAR, SETTING, models
 
 _MATRICES = 10
+# At the largest size; what about 30 s allow.
+_TRIALS = {"correlated": 5000, "banded": 6500, "Haar": 2700}
 
 
 def _claim(family: str) -> Claim:
@@ -51,7 +53,7 @@ def _claim(family: str) -> Claim:
         control=Control(
             "The components' variances are taken to scatter independently.", independent_components
         ),
-        trials={30: 500, 60: 500, 120: 3600},
+        trials={30: 500, 60: 500, 120: _TRIALS[family]},
         quick_trials={48: 300},
         finite_size=lambda m: 2 / m,
     )

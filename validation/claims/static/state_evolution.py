@@ -13,9 +13,10 @@ from ..claim import Claim, Control
 from .draws import iid, right_invariant
 
 _RATE = 1 / 4
-_NOISE_VAR = 0.02
+_NOISE_VAR = 0.04
 _SHOWN = 6
-_SETTLED = 15
+# Within 0.1% of the fixed point. Later on, undamped AMP oscillates in a rare finite draw.
+_SETTLED = 10
 # VAMP's signals share the SVD, which is most of a trial's cost.
 _SIGNALS = {"amp": 3, "vamp": 10}
 _EXPERIMENT = (
@@ -97,7 +98,7 @@ CLAIMS = [
         simulation=lambda m, rng: _run("amp", iid(rng, m // 2, m, "complex"), rng),
         control=Control("Every component is given the mean of the variances.", _pooled_prior),
         trials={64: 500, 192: 400, 576: 500},
-        quick_trials={24: 40, 256: 70},
+        quick_trials={24: 60, 256: 70},
         finite_size=lambda m: 8 / m,
         rates={"mse": 0.5},
         axis="iteration",
@@ -129,7 +130,7 @@ CLAIMS = [
             lambda m: _evolve("vamp", _model(m, matrices.IID(m // 2, m), "real")),
         ),
         trials={56: 300, 168: 300, 504: 500},
-        quick_trials={12: 30, 192: 30},
+        quick_trials={12: 40, 192: 40},
         finite_size=lambda m: 5 / m,
         rates={"mse": 0.5},
         axis="iteration",
