@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,11 @@ State = tuple[Any, ...]
 # A pure step: from the state, the next state and the current mean and variance.
 Step = Callable[[State], tuple[State, Array, Array]]
 
+# Defaults leave this many iterations as the textbook has them, so that theory can follow them.
+PLAIN_ITERATIONS = 30
 _UNDAMPED_ITERATIONS = 10
 _LEAST_DAMPING = 0.02
+_RESTART_SHARE = 0.4
 _BLOW_UP = 1e12
 _ROUNDING = 1e-13
 
@@ -36,44 +39,87 @@ class Schedule:
     keep_history: bool = False
 
 
+class Iterate(NamedTuple):
+    """What a step of :func:`run` hands back."""
+
+    state: Any
+    mean: Array
+    variance: Array
+    may_stop: bool = True
+    """False while a small step would prove nothing, as when the noise is still being lowered."""
+
+
+def blend(old: Any, new: Any, damping: float) -> Any:
+    """Go the share ``damping`` of the way from ``old`` to ``new``."""
+    return new if damping == 1 else old + damping * (new - old)
+
+
 def iterate(step: Step, state: State, schedule: Schedule) -> Fit:
-    """Repeat ``step``. After a divergence, the result is the steadiest iterate before it."""
-    damping = schedule.damping or 1.0
+    """Repeat ``step``, damping its whole state from the second iteration on."""
+
+    def damped_step(old: State, damping: float) -> Iterate:
+        new, mean, variance = step(old)
+        if old is not state:
+            new = tuple(blend(a, b, damping) for a, b in zip(old, new, strict=True))
+        return Iterate(new, mean, variance)
+
+    return run(damped_step, state, schedule)[0]
+
+
+def run(
+    step: Callable[[Any, float], Iterate],
+    start: Any,
+    schedule: Schedule,
+    *,
+    restarts: bool = False,
+    scale: float = 0.0,
+) -> tuple[Fit, Any]:
+    """Repeat ``step(state, damping)``; also return the state from which the result was computed.
+
+    After a divergence, the result is the steadiest iterate before it. With ``restarts`` and no
+    given damping, the loop first tries again with more damping. Divergence is measured against
+    the energy of the first iterate, or ``scale`` if that is larger.
+    """
+    damping, tol = schedule.damping or 1.0, schedule.tol
     history: list[Array] = []
 
-    def finish(fit: Fit, status: Status, iterations: int) -> Fit:
+    def finish(fit: Fit, source: Any, status: Status, iterations: int) -> tuple[Fit, Any]:
         kept = history if schedule.keep_history else None
-        return replace(fit, status=status, iterations=iterations, history=kept)
+        return replace(fit, status=status, iterations=iterations, history=kept), source
 
     with np.errstate(all="ignore"):
-        proposed, mean, variance = step(state)
-        state, current = proposed, Fit(mean, variance)
-        steadiest, least_move = current, np.inf
+        state, mean, variance, _ = step(start, damping)
+        steadiest = first = current, source = Fit(mean, variance), start
         history.append(mean)
-        scale, last_move = _energy(mean) + variance.sum(), mean
+        scale, last_move, least_move = max(_energy(mean) + variance.sum(), scale), mean, np.inf
+        first_damping = damping
         for iteration in range(2, schedule.max_iter + 1):
-            proposed, mean, variance = step(state)
+            following, mean, variance, may_stop = step(state, damping)
             size, spread = _energy(mean), variance.sum()
             if not size + spread <= _BLOW_UP * scale:
-                return finish(steadiest, "diverged", iteration)
+                damping = first_damping = _RESTART_SHARE * first_damping
+                if not restarts or schedule.damping or damping < _LEAST_DAMPING:
+                    return finish(*steadiest, "diverged", iteration)
+                state, (current, source), last_move = start, first, first[0].mean
+                history += [current.mean] * schedule.keep_history
+                continue
             move, spread_move = mean - current.mean, abs(spread - current.variance.sum())
-            current = Fit(mean, variance)
-            if schedule.keep_history:
-                history.append(mean)
+            current, source, state = Fit(mean, variance), state, following
+            history += [mean] * schedule.keep_history
+            if source is start and restarts:
+                continue
 
-            moved, tol, rounding = _energy(move) / damping**2, schedule.tol, _ROUNDING**2 * size
-            is_steady = moved <= tol**2 * min(size, spread) + rounding
+            moved, rounding = _energy(move) / damping**2, _ROUNDING**2 * size
+            is_steady = may_stop and moved <= tol**2 * min(size, spread) + rounding
             if is_steady and spread_move <= tol * damping * spread + rounding:
-                return finish(current, "converged", iteration)
+                return finish(current, source, "converged", iteration)
             if moved < least_move:
-                steadiest, least_move = current, moved
+                steadiest, least_move = (current, source), moved
             adapts = schedule.damping is None and iteration > _UNDAMPED_ITERATIONS
             if adapts and _oscillates(move, last_move):
                 damping = max(0.7 * damping, _LEAST_DAMPING)
             last_move = move
-            pairs = zip(state, proposed, strict=True)
-            state = proposed if damping == 1 else tuple(a + damping * (b - a) for a, b in pairs)
-    return finish(current, "max_iter", schedule.max_iter)
+    return finish(current, source, "max_iter", schedule.max_iter)
 
 
 def _energy(values: Array) -> float:

@@ -5,16 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from sbltheory.covariance import Covariance
-from sbltheory.fields import KAPPA
+from sbltheory.fields import KAPPA, Array
 from sbltheory.posterior import GaussianPosterior
 
 from ..loop import Schedule
 from ..problem import Fit, Problem
+from .scheme import about_mean
 
 
 def lmmse(problem: Problem, schedule: Schedule) -> Fit:
-    """The exact posterior of Gaussian x with the prior's second moments."""
-    return _fit(problem, problem.matrix.posterior(problem.prior.covariance))
+    """The exact posterior of Gaussian x with the prior's mean and covariance."""
+    posterior = problem.matrix.posterior(problem.prior.covariance)
+    return about_mean(lambda centred: _fit(centred, posterior), problem, problem.prior.mean)
 
 
 def oracle(problem: Problem, schedule: Schedule) -> Fit:
@@ -27,12 +29,17 @@ def oracle(problem: Problem, schedule: Schedule) -> Fit:
     if not prior.covariance.is_diagonal:
         active = Covariance(prior.covariance.values * np.outer(support, support))
         return _fit(problem, problem.matrix.posterior(active))
+    return exact_posterior(problem, prior.variances * support)
+
+
+def exact_posterior(problem: Problem, variances: Array) -> Fit:
+    """For independent zero-mean Gaussian components, at the cost of those that are not zero."""
     # One column of zero variance stands in for an empty support.
-    columns = np.flatnonzero(support) if support.any() else np.array([0])
-    active = Covariance((prior.variances * support)[columns])
+    columns = np.flatnonzero(variances) if variances.any() else np.array([0])
+    active = Covariance(variances[columns])
     fit = _fit(problem, GaussianPosterior(problem.matrix.whitened[:, columns], active))
     mean, variance = (
-        np.zeros((len(support), v.shape[1]), v.dtype) for v in (fit.mean, fit.variance)
+        np.zeros((len(variances), v.shape[1]), v.dtype) for v in (fit.mean, fit.variance)
     )
     mean[columns], variance[columns] = fit.mean, fit.variance
     return replace(fit, mean=mean, variance=variance)

@@ -11,6 +11,16 @@ from ..problem import Fit, Problem
 _MOST_EXTRINSIC = 4
 
 
+def linear_step_noise(energies: Array, m: int, g: float, noise_var: float) -> tuple[float, float]:
+    """The variance that the linear step passes on for an input of variance g, and its divisor.
+
+    ``energies`` are the squared singular values; the other eigenvalues of AᴴA are zero.
+    """
+    inverse = 1 / (g * energies + noise_var)
+    resolved = np.sum(energies * inverse) / m
+    return (1 - len(energies) / m + noise_var * inverse.sum() / m) / resolved, resolved
+
+
 def vamp(problem: Problem, schedule: Schedule) -> Fit:
     """An exact linear step and a denoiser in turn: two products per iteration after one SVD.
 
@@ -19,19 +29,17 @@ def vamp(problem: Problem, schedule: Schedule) -> Fit:
     left, values, right = problem.matrix.svd
     right_adjoint, values = adjoint(right), values[:, None]
     rotated_y, noise_var, m = adjoint(left) @ problem.y, problem.working_noise_var, problem.matrix.m
-    power = problem.prior.covariance.diagonal.mean()
+    power, energies = problem.prior.covariance.diagonal.mean(), values**2
 
     def step(state: State) -> tuple[State, Array, Array]:
         r, g = state
-        inverse = 1 / (g * values**2 + noise_var)
-        resolved = np.sum(values**2 * inverse) / m
-        w = (1 - len(values) / m + noise_var * inverse.sum() / m) / resolved
-        noisy = (
-            r + right_adjoint @ (values * inverse * (rotated_y - values * (right @ r))) / resolved
-        )
+        w, resolved = linear_step_noise(energies, m, g, noise_var)
+        gain = values / (resolved * (g * energies + noise_var))
+        noisy = r + right_adjoint @ (gain * (rotated_y - values * (right @ r)))
         x, variance = problem.denoise(noisy, w)
         mse = variance.mean()
         g = mse / max(1 - mse / w, mse / (_MOST_EXTRINSIC * power))
         return (x + g / w * (x - noisy), g), x, variance
 
-    return iterate(step, (np.zeros((m, problem.y.shape[1])), power), schedule)
+    start = np.zeros((m, problem.y.shape[1])) + problem.prior.mean[..., None]
+    return iterate(step, (start, power), schedule)

@@ -1,5 +1,23 @@
 """Sparse Bayesian learning: estimators that learn a variance for each component."""
 
-from ..method import Method
+from functools import partial
 
-METHODS: dict[str, Method] = {}
+from ..method import Method
+from . import methods
+
+_learned = partial(
+    Method, told="noise", learns=frozenset({"prior", "noise_var"}), max_iter=5000, tol=1e-4
+)
+
+METHODS: dict[str, Method] = {
+    "em-sbl": _learned(methods.em_sbl),
+    "mackay-sbl": _learned(methods.mackay_sbl),
+    "fast-vb-sbl": _learned(methods.fast_vb_sbl),
+    "if-sbl": _learned(methods.if_sbl),
+    "save-sbl": _learned(methods.save_sbl),
+    "bp-sbl": _learned(methods.bp_sbl),
+    "gamp-sbl": _learned(methods.gamp_sbl),
+    "svd-gamp-sbl": _learned(methods.svd_gamp_sbl),
+    "utamp-sbl": _learned(methods.utamp_sbl),
+    "gvamp-sbl": _learned(methods.gvamp_sbl),
+}

@@ -63,9 +63,8 @@ def _run_bp(energies: Array, noise: Array) -> Array:
     noise = np.maximum(noise, 1e-100 * energies.max() or 1.0)
     outgoing, variances, previous = np.ones_like(energies), np.ones(energies.shape[1]), np.inf
     for _ in range(_MAX_SWEEPS):
-        precisions = energies / (noise + sum_of_others(energies * outgoing))
-        outgoing = 1 / (1 + sum_of_others(precisions.T).T)
-        updated = 1 / (1 + precisions.sum(axis=0))
+        _, precisions, outgoing = bp_variance_sweep(energies, outgoing, 1.0, noise)
+        updated = 1 / (1 + precisions)
         change, variances = np.abs(updated / variances - 1).max(), updated
         # Changes shrink geometrically, so this bounds all that are still to come.
         if change < 1e-15 or change < _TOLERANCE * (1 - change / previous):
@@ -74,9 +73,24 @@ def _run_bp(energies: Array, noise: Array) -> Array:
     raise ConvergenceError(f"BP's variances did not settle in {_MAX_SWEEPS} sweeps; lower the SNR")
 
 
-def sum_of_others(terms: Array) -> Array:
-    """For each entry, the sum of the others in its row, free of cancellation."""
+def bp_variance_sweep(
+    energies: Array, outgoing: Array, prior: Array | float, noise: Array | float
+) -> tuple[Array, Array, Array]:
+    """One sweep from the (n, m) variances that the components send to the measurements.
+
+    Returns the precision of each residual without one component, the precision that each
+    component receives in all, and the next outgoing variances.
+    """
+    weights = 1 / (noise + sum_of_others(energies * outgoing))
+    precisions = energies * weights
+    outgoing = prior / (1 + prior * sum_of_others(precisions, axis=0))
+    return weights, precisions.sum(axis=0), outgoing
+
+
+def sum_of_others(terms: Array, axis: int = -1) -> Array:
+    """For each entry, the sum of the others along an axis, free of cancellation."""
+    terms = terms.swapaxes(axis, -1)
     others = np.zeros_like(terms)
-    np.cumsum(terms[:, :-1], axis=1, out=others[:, 1:])
-    others[:, :-1] += np.cumsum(terms[:, :0:-1], axis=1)[:, ::-1]
-    return others
+    np.cumsum(terms[..., :-1], axis=-1, out=others[..., 1:])
+    others[..., :-1] += np.cumsum(terms[..., :0:-1], axis=-1)[..., ::-1]
+    return others.swapaxes(axis, -1)
