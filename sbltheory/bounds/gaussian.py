@@ -1,0 +1,152 @@
+"""The information in any Gaussian model that the user writes down."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..fields import Array, Field, adjoint
+from .derivatives import probe
+from .factor import Form
+from .fisher import Information
+from .formulas import Point
+from .moments import Law, Moments, as_columns, as_covariance
+from .precision import GOAL, warn
+
+# Multiplications of mpmath numbers that are spent unasked: some tens of seconds.
+_MOST_WORK = 2e6
+
+
+def gaussian_information(
+    theta: Any,
+    mean: Any = None,
+    cov: Any = None,
+    snapshots: int = 1,
+    field: Field | None = None,
+    *,
+    digits: int | None = None,
+) -> Information:
+    """The information on ``theta`` in independent snapshots of ``y ~ N(mean, cov)``.
+
+    Parameters
+    ----------
+    theta
+        Real parameters: a vector, or a dict from names or SymPy symbols to values.
+    mean, cov
+        Arrays, functions of the parameter vector, or SymPy matrices; 0 and the identity if left
+        out. ``cov`` may be a diagonal or a number. The columns of a 2-D mean are independent,
+        each with covariance ``cov``.
+    field
+        By default complex (and circular) only if ``mean`` or ``cov`` is.
+    digits
+        Return mpmath numbers with this many right digits.
+
+    Notes
+    -----
+    SymPy models are evaluated in mpmath, at whatever precision the bounds need. Functions are
+    differentiated in double precision; if that is too coarse and they are plain NumPy, they are
+    run again on mpmath numbers.
+
+    Examples
+    --------
+    >>> info = gaussian_information(
+    ...     {"level": 1.0, "noise_var": 2.0}, lambda t: np.full(10, t[0]), lambda t: t[1]
+    ... )
+    >>> info.crb().round(9)
+    array([0.2, 0.8])
+    """
+    point = Point.checked(theta)
+    moments = Moments(point, mean, cov, field)
+    snapshots = checks.count("snapshots", snapshots)
+    digits = None if digits is None else checks.count("digits", digits)
+    formulas = (moments.mean, moments.cov)
+    if digits and not _is_traceable(moments):
+        raise ValueError("digits needs SymPy matrices, or functions in plain NumPy arithmetic")
+    if digits or (any(formula.is_symbolic for formula in formulas) and _is_traceable(moments)):
+        form = _precise_form(moments, digits)
+    else:
+        form = _numerical_form(moments)
+    information = Information(form, theta=point, notes=[f"The data are {moments.field}."])
+    information.keeps_digits = digits is not None
+    return information.repeated(snapshots)
+
+
+def _is_traceable(moments: Moments) -> bool:
+    return moments.mean.is_traceable and moments.cov.is_traceable
+
+
+def _numerical_form(moments: Moments) -> Form:
+    theta, n = moments.point.values, moments.n
+    work = len(theta) * (n**3 if moments.cov.value.size > n else n * moments.columns * len(theta))
+    is_affordable = work + len(theta) ** 3 <= _MOST_WORK
+    try:
+        law = Law(moments, theta)
+    except np.linalg.LinAlgError as singular:
+        if is_affordable and _is_traceable(moments):
+            return _precise_form(moments)
+        raise ValueError(f"{singular}, at least in double precision") from None
+    form = law.tangent.form
+    factor = Information(form).factor
+    # A null space that is also there at other values is built into the model, not a close call.
+    lasting = _nullity_nearby(law) if factor.nullity else 0
+    is_doubtful = factor.nullity > lasting
+    if (is_doubtful or factor.worst_error > GOAL) and is_affordable and _is_traceable(moments):
+        precise = _precise_form(moments)
+        # Constants that were rounded to doubles can hide a null space from mpmath.
+        if not lasting or Information(precise).nullity >= lasting:
+            return precise
+    if is_doubtful:
+        warn(
+            "the information is singular to double precision here, but not at nearby values, so "
+            "an infinite bound may be a very large one and the others may be too low; give the "
+            "model as SymPy matrices to settle it"
+        )
+    return form
+
+
+def _nullity_nearby(law: Law) -> int:
+    rng, moments = np.random.default_rng(0), law.moments
+    nullities = []
+    for share in (0.5, 0.1, 0.01):
+        reach = np.where(law.theta != 0, abs(law.theta), law.tangent.steps)
+        theta = law.theta + share * reach * rng.uniform(-1, 1, len(reach))
+        nullity = probe(
+            lambda at: np.array(Information(Law(moments, at).tangent.form).nullity), theta
+        )
+        if np.isfinite(nullity):
+            nullities.append(int(nullity))
+        if len(nullities) == 2:
+            break
+    return min(nullities, default=0)
+
+
+def _precise_form(moments: Moments, digits: int | None = None) -> Form:
+    from .multiprecision import converged_form
+
+    return converged_form(partial(_precise_matrix, moments), digits)
+
+
+def _precise_matrix(moments: Moments) -> Array:
+    from .multiprecision import product, real_part, slopes, whitener
+
+    n, given, kappa = moments.n, moments.point.given, moments.kappa
+    means = [
+        as_columns(slope, n) for slope in map(np.asarray, slopes(moments.mean.precise, given)[1])
+    ]
+    cov, covs = slopes(moments.cov.precise, given)
+    cov, covs = as_covariance(cov, n), [as_covariance(np.asarray(slope), n) for slope in covs]
+    if cov.ndim == 2:
+        white = whitener(cov)
+        means = [product(white, slope) for slope in means]
+        covs = [product(product(white, c), adjoint(white)) if c.any() else c for c in covs]
+    else:
+        if not (real_part(cov) > 0).all():
+            raise ValueError("cov must be positive definite, but it is not")
+        means, covs = [slope / cov[:, None] ** 0.5 for slope in means], [c / cov for c in covs]
+
+    def gram(parts: list[Array]) -> Array:
+        rows = np.array([part.ravel() for part in parts])
+        return real_part(product(rows, adjoint(rows)))
+
+    return 2 * kappa * gram(means) + kappa * moments.columns * gram(covs)
