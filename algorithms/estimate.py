@@ -26,9 +26,12 @@ class Estimate:
     """ln p(y), for the methods that compute it."""
     history: list[Array] | None = None
     """With ``keep_history``: the mean after each iteration."""
+    route: str | None = None
+    """The route that ``"auto"`` took."""
 
     def __repr__(self) -> str:
+        route = f" by {self.route}" if self.route else ""
         return (
-            f"{self.method}: {self.status} at iteration {self.iterations}; "
+            f"{self.method}{route}: {self.status} at iteration {self.iterations}; "
             f"{len(self.mean)} components, noise_var {self.noise_var:.6g}, {self.field}"
         )

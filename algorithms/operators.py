@@ -10,7 +10,7 @@ from sbltheory.covariance import Covariance
 from sbltheory.fields import Array, Field, abs2, adjoint, normal
 
 # An operator up to this size is read entry by entry where exact values are wanted.
-_READABLE_ENTRIES = 2**23
+READABLE_ENTRIES = 2**23
 _PROBES = 64
 # Room for operators that work in single precision.
 _ADJOINT_TOLERANCE = 1e-4
@@ -100,7 +100,7 @@ class OperatorMap:
         return self._product(columns, True)
 
     def energies(self, axis: int) -> Array:
-        if np.prod(self.shape) <= _READABLE_ENTRIES:
+        if np.prod(self.shape) <= READABLE_ENTRIES:
             return abs2(self.dense()).sum(axis=axis)
         rng, product = np.random.default_rng(0), (self.apply_adjoint, self.apply)[axis]
         total, squares = np.zeros((2, self.shape[1 - axis]))

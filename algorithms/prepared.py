@@ -13,6 +13,7 @@ from sbltheory.numerics.svd import SVD, thin_svd
 from sbltheory.posterior import GaussianPosterior
 
 from .operators import DenseMap, linear_map
+from .scaled import ScaledMatrix
 
 # Up to this order, a Gram matrix costs less than Lanczos iterations.
 _SMALL_GRAM = 64
@@ -39,6 +40,7 @@ class PreparedMatrix:
         self.is_complex = bool(self._map.is_complex)
         self.is_dense = isinstance(self._map, DenseMap)
         self._posterior: GaussianPosterior | None = None
+        self._scaled: ScaledMatrix | None = None
 
     def apply(self, columns: Array) -> Array:
         """A times (m, k) columns."""
@@ -109,3 +111,16 @@ class PreparedMatrix:
         if last is None or not np.array_equal(last.prior.values, prior.values):
             last = self._posterior = GaussianPosterior(self.whitened, prior)
         return last
+
+    def scaled(self, scales: Array) -> ScaledMatrix:
+        """``A diag(scales)``, kept for as long as the scales stay the same."""
+        last = self._scaled
+        if last is None or not np.array_equal(last.scales, scales):
+            last = self._scaled = ScaledMatrix(self._map, scales)
+        return last
+
+    @property
+    def unit_columns(self) -> ScaledMatrix:
+        """A with each non-zero column scaled to norm 1; a zero column has the scale 0."""
+        norms = np.sqrt(self.column_energies)
+        return self.scaled(np.divide(1, norms, out=np.zeros(self.m), where=norms > 0))

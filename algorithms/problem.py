@@ -39,6 +39,16 @@ class Problem:
         return self.given_noise_var
 
     @property
+    def held_prior(self) -> Prior | None:
+        """The prior, unless it is to be learned."""
+        return None if "prior" in self.learn else self.given_prior
+
+    @property
+    def held_noise_var(self) -> float | None:
+        """``working_noise_var``, unless the noise is to be learned."""
+        return None if "noise_var" in self.learn else self.working_noise_var
+
+    @property
     def working_noise_var(self) -> float:
         """``noise_var``, or the rounding error of y if that is larger, so that it can divide."""
         rounding = np.finfo(float).eps ** 2 * float(abs2(self.y).mean())
@@ -67,3 +77,4 @@ class Fit:
     prior_variances: Array | None = None
     """Shape (m,). This and ``noise_var`` may be left out only if they were given and held."""
     noise_var: float | None = None
+    route: str | None = None

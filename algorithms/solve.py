@@ -139,6 +139,7 @@ def solve(
         status=fit.status,
         iterations=fit.iterations,
         log_evidence=fit.log_evidence,
+        route=fit.route,
         history=None if fit.history is None else [like_y(mean) for mean in fit.history],
     )
 

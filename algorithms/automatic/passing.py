@@ -1,0 +1,156 @@
+"""VAMP that learns the prior and the noise, and checks that its own assumptions hold."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from sbltheory.fields import KAPPA, Array, abs2
+
+from ..loop import Iterate, Schedule, blend, run
+from ..problem import Fit, Problem
+from ..progress import tick
+from .mixture import Mixture
+
+_FIRST_NOISE = 0.03
+_FIRST_RATE_PER_ROW = 0.3
+_MOST_EXTRINSIC = 4
+_CONDITION_LIMIT = 1e12
+_ROUNDING = 1e-28
+# Each solve starts from the last, so their errors shrink together with the steps.
+_SOLVE_TOLERANCE = 0.1
+_CHANCE_EXCESS = 1.1
+_MISFIT_LIMIT = 2
+# What the mixture's six free numbers gain on pure chance.
+_MIXTURE_NATS = 3
+
+
+class Outcome(NamedTuple):
+    fit: Fit
+    holds: bool
+    """Whether it converged, with a residual of the size that its variances claim."""
+    log_evidence: float
+    """Expectation propagation's value of ln p(y); meaningful if it holds and learned its prior."""
+
+
+class _State(NamedTuple):
+    """The linear step believes ``u ~ N(r, g I)``."""
+
+    r: Array
+    g: float
+    noise_var: float
+    guess: Array
+    weights: Array
+    variances: Array
+
+
+class _Linear(NamedTuple):
+    """With e the residual of r, and ``C = g B Bᴴ + noise_var I``."""
+
+    noisy: Array
+    """u plus noise of variance ``w``."""
+    w: float
+    noise_var: float
+    solution: Array
+    misfit: float
+    """``eᴴ C⁻¹ e`` per entry: 1 if the variances are right."""
+    noise_ratio: float
+    """``‖C⁻¹ e‖²`` over its expected value: above 1 if the evidence asks for more noise."""
+    signal_ratio: float
+    """Likewise for g."""
+
+
+class LearningVAMP:
+    """Estimates u in ``y = B u + v``, where B has the columns of A at unit norm."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.B = problem, problem.matrix.unit_columns
+        self.kappa, self.prior = KAPPA[problem.field], problem.held_prior
+        self.y_power = float(abs2(problem.y).mean())
+        self.power = self.y_power * self.B.n / self.B.m
+        self.centre = np.zeros((self.B.m, problem.y.shape[1]))
+        if self.prior is not None:
+            column = np.ones((problem.matrix.m, 1))
+            self.power = self.B.reduce(self.prior.covariance.diagonal[..., None] * column, 2).mean()
+            self.centre = self.centre + self.B.reduce(self.prior.mean[..., None] * column)
+
+    def solve(self, schedule: Schedule) -> Outcome:
+        B = self.B
+        start = _State(
+            self.centre,
+            self.power,
+            self.problem.held_noise_var or _FIRST_NOISE * self.y_power,
+            np.zeros((min(B.n, B.m), self.centre.shape[1])),
+            *Mixture.start(min(0.5, _FIRST_RATE_PER_ROW * B.n / B.m), self.power),
+        )
+        fit, state = run(self._step, start, schedule)
+        fit = replace(
+            fit,
+            mean=B.expand(fit.mean),
+            variance=B.expand(fit.variance, 2),
+            history=fit.history and [B.expand(mean) for mean in fit.history],
+            noise_var=float(state.noise_var),
+            route="vamp",
+        )
+        if fit.status != "converged":
+            return Outcome(fit, False, -np.inf)
+        linear = self._linear(state)
+        # A given noise or prior may overstate the truth, and so does the rounding floor.
+        may_be_small = len(self.problem.learn) < 2 or linear.noise_var > state.noise_var
+        holds = linear.misfit < _MISFIT_LIMIT and (
+            may_be_small or linear.misfit > 1 / _MISFIT_LIMIT
+        )
+        return Outcome(fit, holds, self._log_evidence(state, linear))
+
+    def _linear(self, state: _State) -> _Linear:
+        B, gram, y, g = self.B, self.B.gram, self.problem.y, state.g
+        least = max(g * gram.eigenvalues.max() / _CONDITION_LIMIT, _ROUNDING * self.y_power)
+        noise_var, size = max(state.noise_var, least), min(B.n, B.m)
+        residual = y - B.apply(state.r)
+        target = residual if B.is_wide else B.apply_adjoint(residual)
+        solution = gram.solve(target, g, noise_var, state.guess, _SOLVE_TOLERANCE)
+        if B.is_wide:
+            white, back = solution, B.apply_adjoint(solution)
+        else:
+            white, back = (residual - g * B.apply(solution)) / noise_var, solution
+        inverse = gram.counts / (g * gram.eigenvalues + noise_var)
+        resolved, trace = inverse @ gram.eigenvalues, inverse.sum()
+        return _Linear(
+            noisy=state.r + back * (B.m / resolved),
+            w=(B.m - size + noise_var * trace) / resolved,
+            noise_var=noise_var,
+            solution=solution,
+            misfit=np.vdot(residual, white).real / y.size,
+            noise_ratio=abs2(white).sum() / y.shape[1] / (trace + (B.n - size) / noise_var),
+            signal_ratio=abs2(back).sum() / y.shape[1] / resolved,
+        )
+
+    def _step(self, state: _State, damping: float) -> Iterate:
+        tick()
+        B, linear = self.B, self._linear(state)
+        # Believing a larger error than predicted, when one is seen, stops most divergences.
+        noisy, w = linear.noisy, linear.w * max(linear.signal_ratio / _CHANCE_EXCESS, 1)
+        mixture = Mixture(state.weights, state.variances)
+        if self.prior is None:
+            mixture = mixture.learn(noisy, w, self.kappa)
+            x, variance = mixture.denoise(noisy, w, self.kappa)
+        else:
+            noise = w * np.where(B.scales > 0, B.scales, 1)[:, None] ** 2
+            x, variance = self.prior.denoise(B.expand(noisy), noise, self.problem.field)
+            x, variance = B.reduce(x), B.reduce(variance, 2)
+        mse = max(variance.mean(), _ROUNDING * w)
+        g = mse / max(1 - mse / w, mse / (_MOST_EXTRINSIC * self.power))
+        learns_noise = "noise_var" in self.problem.learn
+        noise_var = linear.noise_var * linear.noise_ratio if learns_noise else state.noise_var
+        new = _State(x + g / w * (x - noisy), g, noise_var, linear.solution, *mixture)
+        damped = _State(*(blend(a, b, damping) for a, b in zip(state, new, strict=True)))
+        return Iterate(damped, x, variance)
+
+    def _log_evidence(self, state: _State, linear: _Linear) -> float:
+        y, gram, kappa, noise_var = self.problem.y, self.B.gram, self.kappa, linear.noise_var
+        log_det = gram.counts @ np.log1p(state.g * gram.eigenvalues / noise_var)
+        data = y.size * (linear.misfit + np.log(noise_var * np.pi / kappa)) + y.shape[1] * log_det
+        both, gap = state.g + linear.w, linear.noisy - state.r
+        overlap = abs2(gap).sum() / both + gap.size * np.log(both * np.pi / kappa)
+        prior = Mixture(state.weights, state.variances).log_density(linear.noisy, linear.w, kappa)
+        return prior - kappa * (data - overlap) - _MIXTURE_NATS

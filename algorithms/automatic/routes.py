@@ -1,0 +1,112 @@
+"""``auto``: which route to take."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sbltheory.fields import Array, abs2
+from sbltheory.priors import BernoulliGaussian, Gaussian
+
+from ..loop import Schedule
+from ..problem import Fit, Problem
+from .candidate import Candidate
+from .linear import best_linear, ridge
+from .passing import LearningVAMP
+from .search import search
+
+MAX_ITER = 300
+# Under these sizes, message passing is too far from its limit to go unchallenged, or to be tried.
+_SMALL, _TINY = 64, 12
+_COHERENCE_LIMIT = 0.6
+_COLUMNS_TESTED = 8
+# An operator up to this size is made dense for the routes that need its entries.
+_SEARCHABLE_ENTRIES = 2**25
+
+
+def auto(problem: Problem, schedule: Schedule) -> Fit:
+    """Message passing where it suits the matrix, and otherwise the likeliest of the routes."""
+    matrix, prior = problem.matrix, problem.held_prior
+    if prior is not None:
+        fit = _with_prior(problem, schedule)
+    elif matrix.is_zero or not problem.y.any():
+        nothing = np.zeros((matrix.m, problem.y.shape[1]))
+        noise_var = float(abs2(problem.y).mean())
+        fit = Fit(nothing.astype(problem.y.dtype), nothing, noise_var=noise_var, route="empty")
+    else:
+        fit = _without_prior(problem, schedule)
+    if "noise_var" not in problem.learn:
+        fit = replace(fit, noise_var=None)
+    if schedule.keep_history and fit.history is None:
+        fit = replace(fit, history=[fit.mean])
+    return fit if fit.route == "lmmse" else _with_unseen_components(problem, fit)
+
+
+def _without_prior(problem: Problem, schedule: Schedule) -> Fit:
+    B, candidates = problem.matrix.unit_columns, []
+    if min(B.n, B.m) >= _TINY or not _has_entries(problem):
+        fit, holds, log_evidence = LearningVAMP(problem).solve(schedule)
+        if _is_final(problem, schedule, fit, holds):
+            return _flagged(fit, holds)
+        if holds:
+            candidates.append(Candidate(log_evidence, lambda: fit))
+    candidates += [search(problem), ridge(problem)]
+    return max(candidates, key=lambda candidate: candidate.log_evidence).fit()
+
+
+def _with_prior(problem: Problem, schedule: Schedule) -> Fit:
+    matrix, prior = problem.matrix, problem.prior
+    is_blind = matrix.is_zero or not np.any(prior.covariance.diagonal * matrix.column_energies)
+    if is_blind or not prior.covariance.is_diagonal:
+        return best_linear(problem, schedule)
+    if isinstance(prior, Gaussian) or (isinstance(prior, BernoulliGaussian) and prior.rate == 1):
+        if matrix.unit_columns.uses_entries:
+            return best_linear(problem, schedule)
+        # The fixed point is the exact LMMSE mean, so it is worth reaching closely.
+        schedule = replace(schedule, tol=schedule.tol**2)
+    fit, holds, _ = LearningVAMP(problem).solve(schedule)
+    if _is_final(problem, schedule, fit, holds):
+        return _flagged(fit, holds)
+    if isinstance(prior, BernoulliGaussian) and prior.rate < 1 and problem.y.any():
+        return search(problem).fit()
+    return fit if holds else best_linear(problem, schedule)
+
+
+def _has_entries(problem: Problem) -> bool:
+    return problem.matrix.is_dense or problem.matrix.n * problem.matrix.m <= _SEARCHABLE_ENTRIES
+
+
+def _is_final(problem: Problem, schedule: Schedule, fit: Fit, holds: bool) -> bool:
+    """Whether there is no need, no way or no leave to try another route."""
+    B = problem.matrix.unit_columns
+    if not _has_entries(problem) or (fit.status == "max_iter" and schedule.max_iter < MAX_ITER):
+        return True
+    return holds and min(B.n, B.m) >= _SMALL and not _is_coherent(problem, fit.mean)
+
+
+def _flagged(fit: Fit, holds: bool) -> Fit:
+    """A steady result that contradicts its own error bars is not a converged one."""
+    return replace(fit, status="diverged") if fit.status == "converged" and not holds else fit
+
+
+def _is_coherent(problem: Problem, mean: Array) -> bool:
+    """Whether one of the strongest components has a column much like its own."""
+    B = problem.matrix.unit_columns
+    strongest = np.argsort(abs2(B.reduce(mean)).sum(axis=1))[-_COLUMNS_TESTED:]
+    chosen = np.arange(B.m)[:, None] == strongest
+    overlaps = B.apply_adjoint(B.apply(chosen.astype(float)))
+    return bool(np.abs(overlaps[~chosen]).max() > _COHERENCE_LIMIT)
+
+
+def _with_unseen_components(problem: Problem, fit: Fit) -> Fit:
+    """A zero column keeps its prior; a learned prior is that of the average component."""
+    unseen, prior = (problem.matrix.column_energies == 0)[:, None], problem.held_prior
+    if prior is not None:
+        return replace(
+            fit,
+            mean=np.where(unseen, prior.mean[..., None], fit.mean),
+            variance=np.where(unseen, prior.covariance.diagonal[..., None], fit.variance),
+        )
+    moments = abs2(fit.mean) + fit.variance
+    typical = moments.sum(axis=0) / max(np.count_nonzero(~unseen), 1)
+    variance = np.where(unseen, typical, fit.variance)
+    return replace(fit, variance=variance, prior_variances=(abs2(fit.mean) + variance).mean(axis=1))
