@@ -110,13 +110,13 @@ def run(
                 continue
 
             moved, rounding = _energy(move) / damping**2, _ROUNDING**2 * size
-            is_steady = may_stop and moved <= tol**2 * min(size, spread) + rounding
-            if is_steady and spread_move <= tol * damping * spread + rounding:
+            is_steady = moved <= tol**2 * min(size, spread) + rounding
+            if may_stop and is_steady and spread_move <= tol * damping * spread + rounding:
                 return finish(current, source, "converged", iteration)
             if moved < least_move:
                 steadiest, least_move = (current, source), moved
             adapts = schedule.damping is None and iteration > _UNDAMPED_ITERATIONS
-            if adapts and _oscillates(move, last_move):
+            if adapts and not is_steady and _oscillates(move, last_move):
                 damping = max(0.7 * damping, _LEAST_DAMPING)
             last_move = move
     return finish(current, source, "max_iter", schedule.max_iter)

@@ -81,7 +81,8 @@ class PairwiseBp(Scheme):
             blend(pulls, passed * (pull[:, :, None] - pulls.transpose(0, 2, 1)), damping),
             (passed * self.couplings.conj()).real / noise_var,
         )
-        return state, Marginals(variance * pull.T, variance, pull.T / precision, 1 / precision)
+        w = reciprocal(precision)
+        return state, Marginals(variance * pull.T, variance, w * pull.T, w)
 
 
 FORMS: dict[str, type[Scheme]] = {"matrix": MatrixBp, "pairwise": PairwiseBp}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,7 +49,7 @@ class _State(NamedTuple):
     messages: State
     variances: Array
     noise_var: float
-    memory: tuple[Array, Array]
+    pace: rules.Pace
     done: int = 0
 
 
@@ -127,7 +127,7 @@ class _Learner:
         messages = self.scheme.start(Belief(variances))
         fit, last = run(
             self._step,
-            _State(messages, variances, noise_var, rules.first_pace(variances)),
+            _State(messages, variances, noise_var, rules.Pace()),
             replace(schedule, damping=schedule.damping or 1.0) if recipe.is_exact else schedule,
             restarts=self.scheme.restarts,
             scale=self.y.size + float(variances.sum()),
@@ -170,12 +170,12 @@ class _Learner:
         gain = state.variances / (state.variances + marginals.w)
         is_cold = not self.cooling or state.noise_var == self.held_noise
         is_accelerated = self.accelerates and state.done >= PLAIN_ITERATIONS
-        variances, memory = self._next_variances(state, marginals, gain, is_accelerated)
+        variances, pace = self._next_variances(state, marginals, gain, is_accelerated)
         following = _State(
             messages,
             blend(state.variances, variances, self.schedule.damping or 1.0),
             self._next_noise(state.noise_var, marginals.mean, float(gain.sum())),
-            memory,
+            pace,
             state.done + 1,
         )
         # The plain rules cannot tell a variance that is tiny and growing from one that is done.
@@ -188,18 +188,18 @@ class _Learner:
 
     def _next_variances(
         self, state: _State, marginals: Marginals, gain: Array, is_accelerated: bool
-    ) -> tuple[Array, Any]:
+    ) -> tuple[Array, rules.Pace]:
         p, count = state.variances, self.y.shape[1]
         if not self.learns_prior:
-            return p, state.memory
+            return p, state.pace
         if self.recipe.sweep is not None:
-            return self.recipe.sweep(self.y, p, state.noise_var), state.memory
+            return self.recipe.sweep(self.y, p, state.noise_var), state.pace
         if is_accelerated:
             peak = over_snapshots(abs2(marginals.r)) - marginals.w
-            return rules.accelerate(p, peak, gain, state.memory)
+            return rules.accelerate(p, peak, gain, state.pace)
         energy = abs2(marginals.mean).sum(axis=1, keepdims=True)
         totals = energy, count * marginals.variance, count * gain
-        return self.recipe.rule(*totals, count, self.on_variances), state.memory
+        return self.recipe.rule(*totals, count, self.on_variances), state.pace
 
     def _next_noise(self, noise_var: float, mean: Array, used: float) -> float:
         """The noise is a component too: n samples a snapshot, of which x takes ``used``."""

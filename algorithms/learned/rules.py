@@ -12,6 +12,8 @@ from sbltheory.fields import Array
 
 _FIRST_PACE = 0.2
 _PACE_GROWTH = 1.2
+_LIMIT_DECAY = 0.8
+_LEAST_LIMIT = 0.02
 
 
 class Hyperprior(NamedTuple):
@@ -38,22 +40,26 @@ def mackay(
     return (hyperprior.energy + energy) / np.where(total > 0, total, np.inf)
 
 
-def first_pace(variances: Array) -> tuple[Array, Array]:
-    """The memory with which ``accelerate`` starts."""
-    return np.full_like(variances, _FIRST_PACE), np.zeros_like(variances)
+class Pace(NamedTuple):
+    """What ``accelerate`` remembers of each component."""
+
+    share: Array | float = _FIRST_PACE
+    limit: Array | float = 1.0
+    direction: Array | float = 0.0
 
 
-def accelerate(
-    variances: Array, peak: Array, gain: Array, memory: tuple[Array, Array]
-) -> tuple[Array, tuple[Array, Array]]:
+def accelerate(variances: Array, peak: Array, gain: Array, pace: Pace) -> tuple[Array, Pace]:
     """Step towards ``peak = |r|² − w`` by MacKay's share ``gain``, or by the pace if larger.
 
     Both rules only creep towards a variance of zero and cannot leave it; this reaches it and
     leaves it. A component's pace grows while it keeps its direction and halves when it turns,
-    which calms correlated columns that all answer the same residual.
+    which calms correlated columns that all answer the same residual. Each turn also lowers its
+    limit, which ends the slow cycles that lagging messages cause.
     """
-    pace, last_direction = memory
     direction = np.sign(np.maximum(peak, 0) - variances)
-    turn = direction * last_direction
-    pace = np.minimum(pace * np.where(turn < 0, 0.5, np.where(turn > 0, _PACE_GROWTH, 1)), 1)
-    return np.maximum(variances + np.maximum(gain, pace) * (peak - variances), 0), (pace, direction)
+    turn = direction * pace.direction
+    limit = np.where(turn < 0, np.maximum(_LIMIT_DECAY * pace.limit, _LEAST_LIMIT), pace.limit)
+    change = np.where(turn < 0, 0.5, np.where(turn > 0, _PACE_GROWTH, 1))
+    share = np.minimum(pace.share * change, limit)
+    updated = np.maximum(variances + np.maximum(gain, share) * (peak - variances), 0)
+    return updated, Pace(share, limit, np.where(direction == 0, pace.direction, direction))
