@@ -7,29 +7,25 @@ import numpy as np
 
 from sbltheory.fields import Array
 
-from ..loop import Schedule, State, iterate
+from ..loop import Iterate, Schedule, run
 from ..problem import Fit
 
 # With y of norm 1, no meaningful estimate has more energy than this.
 _LARGEST = 1e32
+_NO_VARIANCE = np.zeros(())
 
 
 def follow(iterates: Iterator[Array], start: Array, schedule: Schedule) -> Fit:
-    """Run ``iterates`` to its end, which alone counts as convergence.
-
-    A small step proves nothing on a coherent matrix. So in place of a variance the loop is shown
-    a counter, which comes to rest only when the iterates end.
-    """
+    """Run ``iterates`` to its end: on a coherent matrix, a small step proves nothing."""
     if schedule.damping not in (None, 1):
         raise ValueError("damping does not apply to the convex, reweighted and greedy methods")
 
-    def step(state: State) -> tuple[State, Array, Array]:
-        last, count = state
-        x = next(iterates, None)
-        state = (last, count) if x is None else (x, count + 1)
-        return state, state[0], np.array(_LARGEST * state[1])
+    def step(last: Array, damping: float) -> Iterate:
+        new = next(iterates, None)
+        x = last if new is None else new
+        return Iterate(x, x, _NO_VARIANCE, may_stop=new is None)
 
-    fit = iterate(step, (start, 1), replace(schedule, tol=0.0, damping=1.0))
+    fit, _ = run(step, start, replace(schedule, damping=1.0), scale=_LARGEST)
     if fit.status == "converged":
         # The last pass only found that the iterates had ended.
         steps = fit.iterations - 1

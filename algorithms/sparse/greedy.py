@@ -40,7 +40,7 @@ def matching_pursuit(problem: Problem, schedule: Schedule) -> Fit:
             sizes = norms(correlations)
             if sizes.max() <= threshold:
                 return
-            best = sizes.argmax(keepdims=True)
+            best = sizes.argmax(axis=0, keepdims=True)
             column, x = data.columns(best), x.copy()
             gain = correlations[best] / energy(column)
             x[best] += gain

@@ -19,6 +19,7 @@ from .normalised import FLOOR, Normalised, energy, norms
 _NOISE_ROUNDS = 10
 _OFFSET = 0.1
 _DEAD = 1e-3
+_FADING = 0.99
 _RIDGE = 1e-14
 
 
@@ -27,7 +28,7 @@ def reweighted_l1(problem: Problem, schedule: Schedule) -> Fit:
     data = Normalised(problem)
     tuned = tune(data)
     inner = replace(schedule, max_iter=200, tol=schedule.tol / 100, keep_history=False)
-    typical = np.sqrt(energy(tuned.x) / max(np.count_nonzero(norms(tuned.x)), 1))
+    typical = np.sqrt(energy(tuned.x) / (np.count_nonzero(norms(tuned.x)) or 1))
 
     def iterates(x: Array, noise: float) -> Iterator[Array]:
         for count in range(schedule.max_iter + 1):
@@ -46,7 +47,7 @@ def reweighted_l1(problem: Problem, schedule: Schedule) -> Fit:
 
 
 def focuss(problem: Problem, schedule: Schedule, *, exponent: float = 0.8) -> Fit:
-    """A local minimum of ``½‖y − A x‖² + (λ/p) Σ (‖a_i‖ ‖x_i‖)ᵖ``, from a ridge estimate.
+    """A fixed point for ``½‖y − A x‖² + (λ/p) Σ (‖a_i‖ ‖x_i‖)ᵖ``, from a ridge estimate.
 
     λ is such that, for orthogonal columns, the components above the noise threshold survive.
     """
@@ -68,12 +69,11 @@ def focuss(problem: Problem, schedule: Schedule, *, exponent: float = 0.8) -> Fi
             roots = sizes[support] ** (1 - exponent / 2)
             last, x = x, data.zeros()
             x[support] = roots[:, None] * _ridge(A[:, support] * roots, data.y, penalty)
-            sizes = norms(x)
-            # No fixed point has a component between 0 and the smallest survivor.
-            if _is_steady(last, x, schedule) and not (sizes[support] < smallest / 2).any():
-                yield x
-                return
+            before, sizes = sizes, norms(x)
             yield x
+            # A component on its way to zero is too small to show in the size of the step.
+            if _is_steady(last, x, schedule) and (sizes >= _FADING * before).all():
+                return
 
     noise = tune(data).noise if data.noise is None else data.noise
     fit = follow(iterates(noise), data.zeros(), schedule)

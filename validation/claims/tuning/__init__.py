@@ -1,0 +1,1 @@
+"""Claims about shrinkage and about the rules that learn hyperparameters."""
