@@ -2,6 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
+from .fields import Array
+
 
 def is_sympy(value: Any) -> bool:
     """Whether this is a SymPy matrix or expression, or a nested list that holds one."""
@@ -16,3 +20,14 @@ def rationalised(expression: Any) -> Any:
 
     expression = sympy.sympify(expression)
     return expression.xreplace({x: sympy.Rational(x) for x in expression.atoms(sympy.Float)})
+
+
+def split_exact(name: str, value: Any) -> tuple[Any, Array]:
+    """A SymPy matrix of numbers, or None if it holds floats, and its values as doubles."""
+    import sympy
+
+    matrix = sympy.ImmutableMatrix(value)
+    if matrix.free_symbols:
+        raise ValueError(f"{name} holds symbols; substitute their values first")
+    values = np.array(matrix.evalf(20), complex).reshape(matrix.shape)
+    return None if matrix.has(sympy.Float) else matrix, values if values.imag.any() else values.real

@@ -15,7 +15,7 @@ from ..fields import Array
 from .precision import EPS, GOAL
 
 # A singular value counts as zero below this multiple of the error in the entries.
-_SAFETY = 8
+SAFETY = 8
 # The largest negative eigenvalue that passes for rounding.
 _INDEFINITE = 1e-6
 # Constraints that agree to this share are one constraint.
@@ -86,7 +86,7 @@ class Factor:
             else:
                 values /= self.scale[:, None]
                 values = values + rows.T @ rows if len(rows) else values
-            self.floor = _SAFETY * self.accuracy
+            self.floor = SAFETY * self.accuracy
             self.null = np.zeros((len(free), 0))
             inverse = None if form.digits else self._well_conditioned(values)
             if inverse is None:
@@ -135,7 +135,7 @@ class Factor:
                     "information must be positive semi-definite: an eigenvalue is negative"
                 )
         self.accuracy = max(self.accuracy, EPS * max(levels[0], count**0.5), -levels[-1])
-        self.floor = _SAFETY * self.accuracy
+        self.floor = SAFETY * self.accuracy
         rank = count - self.judge.nullity if self.judge else np.count_nonzero(levels > self.floor)
         self.null = vectors[:, rank:]
         kept = np.maximum(levels[:rank], EPS)
@@ -177,13 +177,13 @@ class Factor:
                 spread = norms(abs(scaled) @ abs(self.inverse))
             size = norms(root)
             # A function that the constraints fix is left with rounding alone.
-            is_fixed = size <= _SAFETY * gradient_error + self.accuracy
+            is_fixed = size <= SAFETY * gradient_error + self.accuracy
             size = np.where(is_fixed, 1, size)
             if self.worst_error < GOAL and not self.nullity:
                 error = np.full(len(root), self.worst_error)
                 is_finite = np.ones(len(root), bool)
             else:
-                # A change E in J moves a bound by uᵀ E u, where u is the inverse times the gradient.
+                # A change E in J moves a bound by uᵀ E u, where u = J⁻¹ gradient.
                 reach = norms(root @ self.inverse.T)
                 error = self.accuracy * (
                     2 * reach / size if self.form.is_root else (reach / size) ** 2

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .. import checks
 from ..fields import Array
-from ..symbolic_input import is_sympy
+from ..symbolic_input import is_sympy, split_exact
 from .factor import Factor, Form, Reading, nonzero, norms
 from .formulas import Formula, Point
 from .precision import EPS, vouch
@@ -121,27 +121,7 @@ class Information:
 
     def indices(self, parameters: Parameters | None = None) -> Array:
         """The places of these parameters; by default of all."""
-        count = len(self.names)
-        if parameters is None:
-            return np.arange(count)
-        many = isinstance(parameters, Iterable) and not isinstance(parameters, str)
-        found: list[int] = []
-        for key in parameters if many else [parameters]:  # type: ignore[union-attr]
-            if isinstance(key, bool | np.bool_):
-                raise ValueError(
-                    "select parameters by name or index; np.flatnonzero converts a mask"
-                )
-            if isinstance(key, int | np.integer):
-                matches = [int(key) % count] if -count <= key < count else []
-            else:
-                matches = [
-                    i for i, name in enumerate(self.names) if str(key) in (name, name.split("[")[0])
-                ]
-            if not matches:
-                groups = ", ".join(dict.fromkeys(name.split("[")[0] for name in self.names))
-                raise ValueError(f"no parameter is {key!r}; there are {count}, named {groups}")
-            found += matches
-        return np.array(found, int)
+        return select(self.names, parameters)
 
     def crb(self, parameters: Parameters | None = None) -> Array:
         """The least variance of an unbiased estimate of each parameter, the rest being unknown."""
@@ -263,6 +243,27 @@ class Information:
         return "\n".join([*lines, *["  ..."] * (len(self.names) > _SHOWN), *self.notes])
 
 
+def select(names: Sequence[str], parameters: Parameters | None) -> Array:
+    """The places among ``names`` of parameters given by index, name or group."""
+    count = len(names)
+    if parameters is None:
+        return np.arange(count)
+    many = isinstance(parameters, Iterable) and not isinstance(parameters, str)
+    found: list[int] = []
+    for key in parameters if many else [parameters]:  # type: ignore[union-attr]
+        if isinstance(key, bool | np.bool_):
+            raise ValueError("select parameters by name or index; np.flatnonzero converts a mask")
+        if isinstance(key, int | np.integer):
+            matches = [int(key) % count] if -count <= key < count else []
+        else:
+            matches = [i for i, name in enumerate(names) if str(key) in (name, name.split("[")[0])]
+        if not matches:
+            groups = ", ".join(dict.fromkeys(name.split("[")[0] for name in names))
+            raise ValueError(f"no parameter is {key!r}; there are {count}, named {groups}")
+        found += matches
+    return np.array(found, int)
+
+
 def mark_unbounded(root: Array, is_finite: Array, *, full: bool) -> Array:
     """``root @ root.T`` or its diagonal, with inf and NaN where there is no finite bound."""
     if not full:
@@ -273,11 +274,7 @@ def mark_unbounded(root: Array, is_finite: Array, *, full: bool) -> Array:
 
 
 def _checked_form(matrix: Any) -> Form:
-    is_exact = is_sympy(matrix)
-    try:
-        numbers = np.array(matrix, complex) if is_exact else matrix
-    except TypeError:
-        raise ValueError("matrix holds symbols; substitute their values first") from None
+    exact, numbers = split_exact("matrix", matrix) if is_sympy(matrix) else (None, matrix)
     values = np.atleast_2d(checks.array("matrix", numbers, [0, 2], real=True))
     if values.shape[0] != values.shape[1]:
         raise ValueError(f"matrix must be square, got shape {values.shape}")
@@ -287,9 +284,9 @@ def _checked_form(matrix: Any) -> Form:
     asymmetry = (abs(values - values.T) / np.outer(nonzero(scale), nonzero(scale))).max()
     if asymmetry > 1e-6:
         raise ValueError("matrix must be symmetric")
-    if is_exact and not any(getattr(entry, "is_Float", False) for entry in np.ravel(matrix)):
+    if exact is not None:
         from .multiprecision import converged_form, lift, real_part
 
-        return converged_form(lambda: real_part(lift(matrix)))
+        return converged_form(lambda: real_part(lift(exact)))
     rounding = np.finfo(np.float32).eps if getattr(matrix, "dtype", None) == np.float32 else 4 * EPS
     return Form((values + values.T) / 2, accuracy=float(max(rounding, asymmetry)))

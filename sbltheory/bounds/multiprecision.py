@@ -70,8 +70,13 @@ def slopes(function: Callable[[Array], Array], point: Any) -> tuple[Array, Array
     return centre, entrywise(operator.pos, found)
 
 
-def converged_form(matrix: Callable[[], Array], digits: int | None = None) -> Form:
-    """Double the precision until the rank is settled and every bound has ``digits`` digits."""
+def converged_form(
+    matrix: Callable[[], Array], digits: int | None = None, nullity: int | None = None
+) -> Form:
+    """Double the precision until the rank is settled and every bound has ``digits`` digits.
+
+    ``nullity`` is the true one, if that is known.
+    """
     wanted = digits or 17
     working = max(_FIRST_DIGITS, wanted)
     with mpmath.workdps(working):
@@ -87,6 +92,8 @@ def converged_form(matrix: Callable[[], Array], digits: int | None = None) -> Fo
             form = Form(values, accuracy=mpmath.mpf(10) ** (5 - working), digits=working)
             factor = Factor(form, np.arange(len(values)), np.zeros((0, len(values))))
             is_settled = not factor.nullity or working >= RANK_DIGITS
+            if nullity is not None:
+                is_settled = factor.nullity == nullity
             if is_settled and factor.worst_error < mpmath.mpf(10) ** -(wanted + 10):
                 return form
         before = diagonal

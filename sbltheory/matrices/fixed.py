@@ -1,11 +1,14 @@
 """The user's own matrix."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
 from ..covariance import Covariance
 from ..fields import Array, Field, abs2
+from ..symbolic_input import is_sympy, split_exact
 from .base import Matrix
 
 
@@ -13,6 +16,10 @@ class Fixed(Matrix):
     """One matrix, used as given. ``Model`` wraps an array in this by itself."""
 
     def __init__(self, array: ArrayLike) -> None:
+        self.exact: Any = None
+        """A SymPy matrix without floats, kept for exact ranks."""
+        if is_sympy(array):
+            self.exact, array = split_exact("matrix", array)
         self.array = checks.array("matrix", array, [2])
         self.is_complex = np.iscomplexobj(self.array)
         super().__init__(*self.array.shape)

@@ -1,0 +1,78 @@
+"""The matrix and variances at which a model's bounds are taken."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..errors import AssumptionError
+from ..fields import Array
+from ..matrices import Fixed
+from ..model import Model
+from ..priors import BernoulliGaussian, Gaussian
+
+
+def require_linear(model: Any) -> None:
+    """Refuse anything but a :class:`Model` with a linear output."""
+    if not isinstance(model, Model):
+        raise ValueError(f"model must be a sbltheory.Model, got {type(model).__name__}")
+    if model.output is not None:
+        raise AssumptionError(
+            f"these bounds are for y = A x + v, not for {model.output!r}; predict applies"
+        )
+
+
+def require_noise(model: Model) -> None:
+    """Refuse a model whose information on x is infinite."""
+    if not model.noise_var > 0:
+        raise AssumptionError("without noise the information on x is infinite; give noise_var > 0")
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A model with any random matrix and support drawn, and notes that say so."""
+
+    model: Model
+    given: Array
+    """The matrix."""
+    whitened: Array
+    """The same, where the noise is white."""
+    support: Array
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, model: Model, seed: int | np.random.Generator = 0) -> "Setting":
+        require_linear(model)
+        checks.dense_size("the information", (model.m, model.m))
+        is_stream = isinstance(seed, np.random.Generator)
+        rng = np.random.default_rng(seed if is_stream else checks.seed(seed))
+        A, support = model.sample_matrix(rng), np.ones(model.m, bool)
+        notes = [f"The data are {model.field}."]
+        if not isinstance(model.matrix, Fixed):
+            notes.append(f"The matrix is one draw of {model.matrix!r}, with seed {seed}.")
+        if isinstance(model.prior, BernoulliGaussian):
+            support = model.prior.sample_support(rng, model.m)
+            notes.append(f"The support is one draw, with {support.sum()} members and seed {seed}.")
+        return cls(model, A, model.noise_shape.whiten(A), support, tuple(notes))
+
+    @property
+    def variances(self) -> Array:
+        """Those of the SBL prior, which are 0 off the support."""
+        prior = self.model.prior
+        if not isinstance(prior, Gaussian | BernoulliGaussian) or not prior.covariance.is_diagonal:
+            raise AssumptionError(
+                f"the SBL model has independent Gaussian components, which {prior!r} does not; "
+                "bounds.gaussian_information takes any covariance"
+            )
+        return prior.variances * self.support
+
+    @property
+    def exact(self) -> Any:
+        """The SymPy matrix, if the user gave one and no rounded noise covariance joins it."""
+        return getattr(self.model.matrix, "exact", None) if self.model.noise_shape.is_flat else None
+
+
+def hyperparameter_names(m: int) -> list[str]:
+    """The parameters of the marginal model."""
+    return [*(f"variances[{i}]" for i in range(m)), "noise_var"]

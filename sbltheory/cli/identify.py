@@ -1,0 +1,69 @@
+"""``sbltheory identify``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .. import checks
+from ..files import write_csv
+from ..identifiability import identify as identify_model
+from .arguments import OutputFile, refuse_overwriting
+from .model_options import FILE_OPTIONS, build_model, model_options
+
+_SNR_DB = 20.0
+
+
+@click.command()
+@model_options
+@click.option(
+    "--unknown",
+    multiple=True,
+    metavar="NAME,...",
+    help="variances, noise_var or both [default: both]; or x, for a fixed signal.",
+)
+@click.option("--snr-db", type=float, help=f"For the snapshots needed [default: {_SNR_DB:g}].")
+@click.option("--noise-var", type=float, help="The noise variance, in place of --snr-db.")
+@click.option(
+    "--accuracy",
+    type=float,
+    default=0.1,
+    show_default=True,
+    help="Count the snapshots for this standard deviation, relative to each value.",
+)
+@click.option("--tolerance", type=float, help="A margin below this counts as 0 [default: 1e-10].")
+@click.option("--seed", type=click.IntRange(0), default=0, help="For a family or --nonzeros.")
+@click.option("--out", type=OutputFile(".csv"), help="Write one row per unknown as CSV.")
+def identify(
+    unknown: tuple[str, ...],
+    snr_db: float | None,
+    noise_var: float | None,
+    accuracy: float,
+    tolerance: float | None,
+    seed: int,
+    out: Path | None,
+    **given: Any,
+) -> None:
+    """Say whether the variances and the noise can be learned, and from how many snapshots.
+
+    The exit status is 0 whatever the verdict.
+
+    \b
+    sbltheory identify --matrix A.npy
+    sbltheory identify --matrix A.mat --profile pdp.csv --snr-db 10 --unknown variances
+    """
+    refuse_overwriting([given[name] for name in FILE_OPTIONS], [out])
+    checks.fraction("--accuracy", accuracy)
+    if snr_db is not None and noise_var is not None:
+        raise ValueError("--snr-db and --noise-var cannot be used together")
+    model = build_model(**given)
+    if noise_var is not None:
+        model = model.replace(noise_var=noise_var)
+    elif snr_db is not None or (given["noise_cov"] is None and model.signal_energy > 0):
+        model = model.replace(snr_db=_SNR_DB if snr_db is None else snr_db)
+    names = [name.strip().replace("-", "_") for group in unknown for name in group.split(",")]
+    result = identify_model(model, names or None, seed=seed, tolerance=tolerance)
+    click.echo(", ".join(model.description().values()))
+    click.echo(result.explain(accuracy))
+    if out:
+        write_csv(result.table(accuracy), out)

@@ -1,0 +1,188 @@
+"""Lower bounds on the error of x, as methods of ``predict`` and ``curve``."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from .. import checks
+from ..errors import AssumptionError
+from ..fields import KAPPA, Array, abs2
+from ..matrices import IID, Fixed
+from ..priors import Gaussian
+from ..priors.spike_and_slab import SpikeAndSlab
+from .averaging import average
+from .lmmse import lmmse
+from .oracle import oracle
+from .request import Errors, Request
+
+_MOST_ENUMERATED = 1024
+# A Bernoulli support has some chance of any size; sizes this rare do not make the bound infinite.
+_NEGLIGIBLE = 1e-12
+
+
+def bayesian_bound(request: Request) -> Errors:
+    """The inverse of the Bayesian information, which LMMSE attains."""
+    _require_gaussian(request, "the Bayesian bound")
+    return lmmse(request)
+
+
+def hybrid_bound(request: Request) -> Errors:
+    """x is random, and its variances are fixed; for a sparse prior those include the support."""
+    _require_linear(request)
+    return oracle(request)
+
+
+def random_precision_bound(request: Request, shape: float, integrated: bool) -> Errors:
+    """For Gamma precisions of this shape, with rates that keep the model's variances."""
+    from ..bounds.signal import mean_precision
+
+    _require_gaussian(request, "the bound for random precisions")
+    model = request.model
+    if not checks.number("shape", shape) > 1 or not model.prior.covariance.is_diagonal:
+        raise ValueError("random precisions need independent components and a shape above 1")
+    prior = Gaussian(model.prior.variances * (shape - 1) / mean_precision(model, shape, integrated))
+    return lmmse(replace(request, model=model.replace(prior=prior)))
+
+
+def unbiased_bound(request: Request) -> Errors:
+    """For estimators that are unbiased at every x; infinite unless A determines what is asked."""
+    _require_linear(request)
+    m = request.model.m
+    return _least_squares(request, np.ones(m, bool), (np.arange(m + 1) == m).astype(float))
+
+
+def oracle_bound(request: Request) -> Errors:
+    """For unbiased estimators that know the support. Shrinkage can go below it."""
+    _require_linear(request)
+    model = request.model
+    possible = np.broadcast_to(model.prior.covariance.diagonal > 0, model.m)
+    if not isinstance(model.prior, Gaussian | SpikeAndSlab):
+        raise AssumptionError(f'{model.prior!r} has no law of supports; "unbiased-crb" applies')
+    if isinstance(model.prior, SpikeAndSlab):
+        return _least_squares(request, possible, model.prior.support_size_law(model.m))
+    return _least_squares(request, possible, (np.arange(model.m + 1) == model.m).astype(float))
+
+
+def _require_linear(request: Request) -> None:
+    from ..bounds.setting import require_linear
+
+    require_linear(request.model)
+
+
+def _require_gaussian(request: Request, what: str) -> None:
+    _require_linear(request)
+    if not isinstance(request.model.prior, Gaussian):
+        raise AssumptionError(
+            f"{what} is given for a Gaussian prior, not {request.model.prior!r}; "
+            'for a sparse one, "hybrid-crb" and "oracle-crb" apply'
+        )
+
+
+def _least_squares(request: Request, possible: Array, size_law: Array) -> Errors:
+    """The mean of ``noise_var (A_Sᴴ A_S)⁻¹`` over uniform supports whose size has this law."""
+    model, target, m = request.model, request.target, request.model.m
+    tail = np.cumsum(size_law[::-1])[::-1]
+    sizes = np.flatnonzero((size_law > 0) & (tail > _NEGLIGIBLE))
+    weights = size_law[sizes] / size_law[sizes].sum()
+
+    def errors_on(A: Array, support: Array) -> Array:
+        support = support[possible[support]]
+        rows = np.arange(m)[:, None] == support if target is None else target[:, support]
+        return _variances(model.noise_shape.whiten(A[:, support]), rows)
+
+    def scaled(unit: Errors) -> Errors:
+        def times(values: Array, noise_var: Array) -> Array:
+            return np.where(np.isinf(values), np.inf, np.nan_to_num(values, posinf=0) * noise_var)
+
+        stderr = np.zeros(1) if unit.stderr is None else unit.stderr
+        assert unit.per_component is not None
+        entries = times(unit.per_component, request.noise_var[0])
+        mse = times(unit.mse, request.noise_var)
+        return Errors(mse, unit.kind, entries, stderr=stderr * request.noise_var)
+
+    if isinstance(model.matrix, IID) and model.noise_shape.is_flat and possible.all():
+        # The mean of an inverse Wishart matrix.
+        spare = request.n[:, None] - sizes - (1 / KAPPA[model.field] - 1)
+        shares = np.divide(
+            sizes / m, spare, out=np.where(sizes, np.inf, 0 * spare), where=spare > 0
+        )
+        each = request.n * (shares @ weights)
+        loadings = np.ones(m) if target is None else abs2(target).sum(axis=1)
+        result = scaled(
+            Errors(each * loadings.mean(), "exact", np.where(loadings, each[0], 0) * loadings)
+        )
+        return result if len(sizes) == np.count_nonzero(size_law) else replace(result, kind="limit")
+
+    counts = itertools.accumulate(math.comb(m, int(k)) for k in sizes)
+    if isinstance(model.matrix, Fixed) and all(total <= _MOST_ENUMERATED for total in counts):
+        entries = np.sum(
+            [
+                weight / math.comb(m, k) * errors_on(model.matrix.array, np.array(support, int))
+                for k, weight in zip(sizes.tolist(), weights, strict=True)
+                for support in itertools.combinations(range(m), k)
+            ],
+            axis=0,
+        )
+        return scaled(Errors(entries.mean(keepdims=True), "exact", entries))
+
+    def draw(rng: np.random.Generator, size: int) -> Array:
+        return errors_on(model.sample_matrix(rng), rng.choice(m, size, replace=False))
+
+    def sample(rng: np.random.Generator) -> Array:
+        return draw(rng, rng.choice(sizes, p=weights))[None]
+
+    # Sampling would miss rare supports that are too large.
+    largest = draw(np.random.default_rng(request.seed), sizes[-1])
+    if np.isinf(largest).any():
+        return scaled(Errors(np.array([np.inf]), "average", np.full(len(largest), np.inf)))
+    work = 4.0 * model.n * float(weights @ sizes**2) + 100 * model.n * m
+    return scaled(average_or_infinite(request, sample, least=32, work=work))
+
+
+def average_or_infinite(
+    request: Request, sample: Callable[[np.random.Generator], Array], *, least: int, work: float
+) -> Errors:
+    """The mean of sampled bounds, which is infinite as soon as one of them is."""
+
+    def finite(rng: np.random.Generator) -> tuple[Array, Array]:
+        bounds = sample(rng)
+        if np.isinf(bounds).any():
+            raise _Unbounded(bounds)
+        return bounds, np.ones(())
+
+    try:
+        return average(request, finite, np.ones(()), least=least, work=work)
+    except _Unbounded as unbounded:
+        points, entries = unbounded.args[0].shape
+        return Errors(np.full(points, np.inf), "average", np.full(entries, np.inf))
+
+
+class _Unbounded(Exception):
+    """Ends the sampling."""
+
+
+def _variances(A: Array, rows: Array) -> Array:
+    """The unbiased bound on each ``row @ x`` at unit noise; inf where A does not determine it."""
+    from ..bounds import Information
+
+    if not A.size:
+        return np.zeros(len(rows))
+    used = rows.any(axis=1)
+    gradients, variances = rows[used] + 0.0, np.zeros(len(rows))
+    if np.iscomplexobj(A) or np.iscomplexobj(rows):
+        # Circular data give the real and imaginary parts of a linear function equal bounds.
+        A, gradients = np.hstack([A, 1j * A]), np.hstack([gradients.real, -gradients.imag])
+    if used.any():
+        variances[used] = Information.from_root(A, accuracy=1e-14).crb_of(gradients)
+    return variances
+
+
+BOUNDS: dict[str, Callable[[Request], Errors]] = {
+    "bayesian-crb": bayesian_bound,
+    "hybrid-crb": hybrid_bound,
+    "unbiased-crb": unbiased_bound,
+    "oracle-crb": oracle_bound,
+}
