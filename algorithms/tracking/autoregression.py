@@ -1,0 +1,115 @@
+"""The AR(1) model: its parameters, what the user fixed of them, and its exact smoother."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sbltheory.fields import Array, Field, abs2
+
+from .exact.moments import log_density, moments
+from .stage import Motion, Sensor, Stage, observed
+
+# Learned correlations stay this far inside the unit circle.
+MAX_CORRELATION = 0.9999
+# Learners keep the noise above this share of the measured power, or rounding would take over.
+LEAST_NOISE = 1e-11
+
+
+class Dynamics(NamedTuple):
+    """``x_t = correlation x_{t−1} + w_t``. The covariances are diagonals or full matrices."""
+
+    correlation: Array
+    innovation: Array
+    variances: Array
+    """Of the first state: the stationary ones, where those exist."""
+    noise_var: float
+
+    @classmethod
+    def stationary(cls, correlation: Array, variances: Array, noise_var: float) -> "Dynamics":
+        f = correlation
+        share = np.maximum(1 - abs2(f), 0) if variances.ndim == 1 else 1 - np.outer(f, f.conj())
+        return cls(f, variances * share, variances, noise_var)
+
+    @property
+    def powers(self) -> Array:
+        return self.variances if self.variances.ndim == 1 else self.variances.diagonal().real
+
+    def subset(self, kept: Array) -> "Dynamics":
+        """Of these components alone."""
+        block = kept if self.variances.ndim == 1 else np.ix_(kept, kept)
+        return Dynamics(
+            self.correlation[kept], self.innovation[block], self.variances[block], self.noise_var
+        )
+
+    def motion(self, *, first: bool = False) -> Motion:
+        return Motion(self.correlation, self.variances if first else self.innovation)
+
+    def forecast(self, mean: Array, variance: Array, steps: int) -> tuple[Array, Array]:
+        innovation = self.innovation if self.innovation.ndim == 1 else self.innovation.diagonal()
+        for _ in range(steps):
+            mean = self.correlation * mean
+            variance = abs2(self.correlation) * variance + innovation.real
+        return mean, variance
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """What the user said of the model. A value that ``learns`` names is only a start."""
+
+    m: int
+    field: Field
+    variances: Array | None
+    correlation: Array | None
+    noise_var: float | None
+    learns: frozenset[str]
+
+    @property
+    def dtype(self) -> type:
+        return complex if self.field == "complex" else float
+
+    def dynamics(self) -> Dynamics:
+        """For a method that is told everything."""
+        assert self.correlation is not None
+        assert self.variances is not None
+        assert self.noise_var is not None
+        return Dynamics.stationary(self.correlation, self.variances, self.noise_var)
+
+    def start(self, scales: Array, power: float, correlation: float = 0.5) -> Dynamics:
+        """First guesses, from the ``power`` per measurement and the variances that would give it."""
+        f = np.full(self.m, correlation, self.dtype)
+        f = f if self.correlation is None else self.correlation
+        f = inside_circle(f) if "correlation" in self.learns else f
+        p = scales if self.variances is None else self.variances
+        noise = 0.1 * power if self.noise_var is None else self.noise_var
+        guess = Dynamics.stationary(f, p, max(noise, LEAST_NOISE * power))
+        if "prior" in self.learns:
+            return guess._replace(innovation=np.maximum(guess.innovation, 1e-3 * p))
+        return guess
+
+
+def inside_circle(correlation: Array) -> Array:
+    return correlation / np.maximum(abs(correlation) / MAX_CORRELATION, 1)
+
+
+def stages_of(dynamics: Dynamics, A: Array, Y: Array) -> list[Stage]:
+    """Steps that share what is constant, so that the filter can see when it has settled."""
+    motion, noise = dynamics.motion(), np.full(Y.shape[1], dynamics.noise_var)
+    sensors = [Sensor(A, noise)] * len(Y) if A.ndim == 2 else [Sensor(one, noise) for one in A]
+    motions = [dynamics.motion(first=True), *[motion] * (len(Y) - 1)]
+    stages = list(zip(motions, sensors, Y, strict=True))
+    return [observed(*stage) for stage in stages] if np.isnan(Y).any() else stages
+
+
+def estimate(
+    dynamics: Dynamics, A: Array, Y: Array, lag: int | None, field: Field
+) -> tuple[Array, Array, float]:
+    """Exact means, variances and log-likelihood. Components without variance cost nothing."""
+    powers = dynamics.powers
+    kept = np.flatnonzero(powers) if powers.any() else np.arange(1)
+    if len(kept) < len(powers):
+        dynamics, A = dynamics.subset(kept), A[..., kept]
+    found = moments(stages_of(dynamics, A, Y), np.zeros((len(kept), 1), Y.dtype), lag)
+    mean, variance = np.zeros((len(Y), len(powers)), Y.dtype), np.zeros((len(Y), len(powers)))
+    mean[:, kept], variance[:, kept] = found.mean[..., 0], found.variance
+    return mean, variance, log_density(found.whites, found.log_dets, field)

@@ -1,0 +1,1 @@
+"""Learning the dynamics from a whole record."""

@@ -1,0 +1,1 @@
+"""The exact filter and smoother for linear Gaussian models."""

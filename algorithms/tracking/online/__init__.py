@@ -1,0 +1,1 @@
+"""Trackers that take one step at a time."""

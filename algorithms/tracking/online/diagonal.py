@@ -1,0 +1,214 @@
+"""Filters that keep only each component's own variance from one step to the next."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sbltheory.fields import Array, abs2, adjoint
+
+from ..exact.steps import MAX_LOSS, RootStep, has_settled, routine, whitener_of
+from ..scores import Scores
+from ..stage import Motion, Sensor, plus
+
+_DAMPING, _SWEEP_TOL, _MAX_SWEEPS = 0.8, 1e-4, 100
+_GAUSS_SEIDEL_SWEEPS = 30
+_TINY = np.finfo(float).tiny
+
+
+class Update(NamedTuple):
+    """A measurement's effect on independent components of variance v.
+
+    The mean moves by ``v * pull``; the variance becomes ``v * kept = v (1 − v * sharpness)``.
+    """
+
+    pull: Array
+    sharpness: Array
+    kept: Array
+    weighted: Array
+    """What is left of the measurement, over the noise variance."""
+    noise_expected: float
+    energy: float
+    """With ``log_det``, of the innovation: its squared white length."""
+    log_det: float
+
+
+Solver = Callable[[Sensor, Array, Array], Update]
+
+
+class ExactSolver:
+    """Solves the n by n system, and keeps the factors while the sensor and variances stay."""
+
+    sensor: Sensor | None = None
+
+    def __call__(self, sensor: Sensor, v: Array, residual: Array) -> Update:
+        if sensor is not self.sensor or not has_settled(v, self.v):
+            self._factor(sensor, v)
+        white = self.whitener @ residual
+        weighted = adjoint(self.whitener) @ white
+        pull = adjoint(sensor.design) @ weighted
+        if self.gain is not None:
+            pull = adjoint(self.gain) @ white / np.where(v > 0, v, 1)
+        energy = np.vdot(white, white).real
+        return Update(pull, self.sharpness, self.kept, weighted, self.trace, energy, self.log_det)
+
+    def _factor(self, sensor: Sensor, v: Array) -> None:
+        self.sensor, A = sensor, sensor.design
+        self.v: Array = v
+        scaled = A * np.sqrt(v)
+        innovation = plus(scaled @ adjoint(scaled), sensor.noise)
+        self.gain: Array | None = None
+        if len(A) and (innovation.diagonal().real < MAX_LOSS * sensor.noise).all():
+            self.whitener = whitener_of(innovation)
+            seen = routine("trmm", A.dtype.kind)(1, self.whitener.T, A.T, side=1).T
+            self.sharpness = np.einsum("ij,ij->j", seen.conj(), seen).real
+            self.kept = 1 - v * self.sharpness
+            self.log_det = -2 * float(np.log(self.whitener.diagonal().real).sum())
+        else:
+            step = RootStep(Motion(np.ones(len(v)), v), sensor, np.zeros((len(v), 0)))
+            self.whitener, self.gain, self.log_det = step.whitener, step.gain, step.log_det
+            self.sharpness = abs2(self.whitener @ A).sum(axis=0)
+            self.kept = np.divide(step.variance(), v, out=np.ones_like(v), where=v > 0)
+        self.trace = np.vdot(self.whitener, self.whitener).real
+
+
+class BeliefPropagation:
+    """Sweeps of four matrix-vector products, for matrices with independent entries.
+
+    Where they do not settle, as on a coherent matrix, the system is solved instead, from then on.
+    """
+
+    def __init__(self) -> None:
+        self.exact: ExactSolver | None = None
+        self.design: Array | None = None
+        self.noise_share: Array | None = None
+
+    def __call__(self, sensor: Sensor, v: Array, residual: Array) -> Update:
+        if self.exact is None and len(residual):
+            with np.errstate(all="ignore"):
+                update = self._sweeps(sensor, v, residual)
+            if update is not None:
+                return update
+            self.exact = ExactSolver()
+        return (self.exact or ExactSolver())(sensor, v, residual)
+
+    def _sweeps(self, sensor: Sensor, v: Array, residual: Array) -> Update | None:
+        A, noise = sensor.design, sensor.noise
+        if A is not self.design:
+            self.design, self.squares = A, abs2(A)
+        kept = np.ones_like(v) if self.noise_share is None else self.noise_share
+        shift, weighted = np.zeros_like(v, A.dtype), np.zeros_like(residual)
+        change, transposed = np.inf, adjoint(A)
+        for _ in range(_MAX_SWEEPS):
+            if change > _SWEEP_TOL:
+                z = self.squares @ (v * kept)
+                w = 1 / (noise + z)
+                precision = w @ self.squares
+                before, kept = kept, 1 / (1 + v * precision)
+                change = abs(kept / before - 1).max()
+            weighted = weighted + _DAMPING * w * (residual - A @ shift - noise * weighted)
+            pull = kept * (precision * shift + transposed @ weighted)
+            move = v * pull - shift
+            shift = shift + _DAMPING * move
+            moved = np.vdot(move, move).real
+            if not np.isfinite(moved):
+                return None
+            if moved <= _SWEEP_TOL**2 * max(np.vdot(shift, shift).real, v @ kept):
+                self.noise_share = kept
+                log_det = float(-np.log(w).sum() - np.log(kept).sum() - z @ w)
+                energy = np.vdot(residual, weighted).real
+                return Update(pull, precision * kept, kept, weighted, w.sum(), energy, log_det)
+        return None
+
+
+def gauss_seidel(sensor: Sensor, v: Array, residual: Array) -> Update:
+    """Mean field: each component in turn, as if the others were known."""
+    white = sensor.design / np.sqrt(sensor.noise)[:, None]
+    precision, root = abs2(white).sum(axis=0), np.sqrt(v)
+    scaled = white * root
+    system = plus(adjoint(scaled) @ scaled, np.ones_like(v))
+    target = adjoint(scaled) @ (residual / np.sqrt(sensor.noise))
+    lower, upper = np.asfortranarray(system), np.triu(system, 1)
+    solve, shift = routine("trsv", system.dtype.kind), np.zeros_like(target)
+    for _ in range(_GAUSS_SEIDEL_SWEEPS):
+        shift = solve(lower, target - upper @ shift, lower=1)
+    kept = 1 / (1 + v * precision)
+    weighted = (residual - sensor.design @ (root * shift)) / sensor.noise
+    expected = (len(residual) - (1 - kept).sum()) / sensor.noise[0] if len(residual) else 0.0
+    log_det = float(np.log(sensor.noise).sum() - np.log(kept).sum())
+    pull, energy = shift / np.where(v > 0, root, 1), np.vdot(residual, weighted).real
+    return Update(pull, precision * kept, kept, weighted, expected, energy, log_det)
+
+
+class _Record(NamedTuple):
+    motion: Motion
+    sensor: Sensor
+    update: Update
+    mean: Array
+    variance: Array
+    predicted: Array
+    earlier_mean: Array
+    earlier_variance: Array
+
+
+class DiagonalFilter:
+    """Holds the last ``depth + 1`` steps. Smoothing runs along each component's own chain."""
+
+    def __init__(self, mean: Array, depth: int, solver: Solver) -> None:
+        self.solver = solver
+        self.records: deque[_Record] = deque(maxlen=depth + 1)
+        self.mean, self.variance = mean, np.zeros(len(mean))
+
+    def push(self, motion: Motion, sensor: Sensor, y: Array) -> tuple[float, float]:
+        """Take a step. Returns the innovation's squared white length and its ln det."""
+        f = motion.transition
+        process = motion.process if motion.process.ndim == 1 else motion.process.diagonal().real
+        guess, v = f * self.mean, abs2(f) * self.variance + process
+        update = self.solver(sensor, v, y - sensor.design @ guess)
+        earlier = self.mean, self.variance
+        self.mean, self.variance = guess + v * update.pull, v * update.kept
+        self.records.append(_Record(motion, sensor, update, self.mean, self.variance, v, *earlier))
+        return update.energy, update.log_det
+
+    def beliefs(self, lag: int) -> list[tuple[Array, Array]]:
+        """The means and variances of the last ``lag + 1`` states, newest first."""
+        found = [(self.mean, self.variance)]
+        for record, _ in zip(reversed(self.records), range(lag), strict=False):
+            (mean, variance), f, P = found[-1], record.motion.transition, record.earlier_variance
+            v = np.maximum(record.predicted, _TINY)
+            gain, unexplained = P * f.conj() / v, np.maximum(1 - abs2(f) * P / v, 0)
+            mean = record.earlier_mean + gain * (mean - f * record.earlier_mean)
+            found.append((mean, P * unexplained + abs2(gain) * variance))
+        return found
+
+    def belief(self, lag: int) -> tuple[Array, Array]:
+        return self.beliefs(lag)[-1]
+
+    def scores(self, lag: int, *, exact_power: bool) -> Scores:
+        """Of the step that ``lag − 1`` later ones have followed."""
+        r, N = np.zeros_like(self.mean), np.zeros_like(self.variance)
+        for age in range(lag):
+            record = self.records[-1 - age]
+            update, f, later_r, later_N = record.update, record.motion.transition, r, N
+            pull = update.pull + update.kept * r
+            sharpness = update.sharpness + update.kept**2 * N
+            r, N = f.conj() * pull, abs2(f) * sharpness
+        P, sensor = record.earlier_variance, record.sensor
+        mean, weighted, expected = (
+            record.earlier_mean + P * r,
+            update.weighted,
+            update.noise_expected,
+        )
+        if lag > 1 and len(weighted):
+            weighted = weighted - sensor.design @ (record.variance * later_r) / sensor.noise
+            expected += (1 - update.kept) @ (record.variance * later_N) / sensor.noise[0]
+        return Scores(
+            abs2(pull),
+            sharpness,
+            pull * mean.conj() - sharpness * f * P,
+            abs2(mean) + (P * np.maximum(1 - P * N, 0) if exact_power else P),
+            np.vdot(weighted, weighted).real,
+            expected,
+            len(weighted),
+        )
