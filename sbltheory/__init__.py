@@ -4,13 +4,17 @@ Describe a problem as a :class:`Model`, then call :func:`predict` or :func:`curv
 in :mod:`sbltheory.algorithms`; Monte Carlo and the report are in :mod:`sbltheory.validation`.
 """
 
-from . import equivalents, matrices, priors
+from . import bounds, equivalents, matrices, outputs, priors
 from .errors import AssumptionError, ConvergenceError, ConvergenceWarning
 from .files import load
+from .identifiability import identify
 from .model import Draw, Model
-from .plotting import plot
+from .plotting import plot, plot_phase_diagram
 from .prediction.curve import curve
+from .prediction.landscape import landscape
 from .prediction.predict import Prediction, predict
+from .prediction.require import require
+from .prediction.threshold import threshold
 
 __version__ = "0.1.0"
 
@@ -21,11 +25,18 @@ __all__ = [
     "Draw",
     "Model",
     "Prediction",
+    "bounds",
     "curve",
     "equivalents",
+    "identify",
+    "landscape",
     "load",
     "matrices",
+    "outputs",
     "plot",
+    "plot_phase_diagram",
     "predict",
     "priors",
+    "require",
+    "threshold",
 ]

@@ -66,9 +66,12 @@ def counts(name: str, value: Any, ndim: Collection[int], *, least: int = 1) -> A
     return values.astype(np.int64)
 
 
-def count(name: str, value: Any, *, least: int = 1) -> int:
-    """One whole number of at least ``least``."""
-    return int(counts(name, value, [0], least=least))
+def count(name: str, value: Any, *, least: int = 1, most: int = 2**53) -> int:
+    """One whole number from ``least`` to ``most``."""
+    number = int(counts(name, value, [0], least=least))
+    if number > most:
+        raise ValueError(f"{name} must be at most {most:,}, got {number:,}")
+    return number
 
 
 def seed(value: Any) -> int:

@@ -117,3 +117,18 @@ class Covariance:
 
 
 WHITE = Covariance(np.ones(()))
+
+
+class Outer(Covariance):
+    """``v vᴴ`` for reading off energies, without forming it: a mean's part of ``E[x xᴴ]``."""
+
+    def __init__(self, vector: Array) -> None:
+        self.vector, self.diagonal = vector, np.abs(vector) ** 2
+
+    def after(self, matrix: Array) -> Array:
+        return (matrix * self.vector).sum(axis=1, keepdims=True)
+
+    def trace_with(self, hermitian: Array) -> float:
+        if hermitian.ndim == 1:
+            return super().trace_with(hermitian)
+        return float(np.sum(self.vector.conj() * self.after(hermitian)[:, 0]).real)

@@ -29,3 +29,9 @@ def normal(rng: np.random.Generator, shape: tuple[int, ...], field: Field) -> Ar
     if field == "real":
         return rng.standard_normal(shape)
     return rng.standard_normal((*shape, 2)).view(complex)[..., 0] / np.sqrt(2)
+
+
+def log_normal(values: Array, variance: Array, field: Field) -> Array:
+    """ln of the zero-mean Gaussian density at each entry."""
+    kappa = KAPPA[field]
+    return -kappa * (abs2(values) / variance + np.log(variance * (np.pi / kappa)))

@@ -1,4 +1,4 @@
-"""The measurement problem ``y = A x + v``, described once for theory and simulation alike."""
+"""The measurement problem ``y = g(A x + v)``, described once for theory and simulation alike."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import checks
-from .covariance import WHITE, Covariance
+from .covariance import WHITE, Covariance, Outer
 from .fields import KAPPA, Array, Field, abs2, normal
 from .matrices import Fixed, Matrix
+from .outputs import Output
 from .priors import Prior
 
 # Beyond this, the noise variance leaves the range in which its products stay finite.
 MAX_SNR_DB = 600
+MAX_SNAPSHOTS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,8 @@ class Model:
     noise_var, snr_db, noise_cov
         Give one. SNR is ``E‖Ax‖² / (n noise_var)``. ``noise_cov`` is n by n, or its diagonal;
         ``noise_var`` is then its mean diagonal entry, and a sweep scales the whole matrix.
+    output
+        From :mod:`sbltheory.outputs`; by default y is ``A x + v`` itself.
     snapshots
         Columns of x and y that share the matrix and, for a sparse prior, the support.
     field
@@ -61,6 +65,7 @@ class Model:
         noise_var: float | None = None,
         snr_db: float | None = None,
         noise_cov: ArrayLike | None = None,
+        output: Output | None = None,
         snapshots: int = 1,
         field: Field | None = None,
     ) -> None:
@@ -72,7 +77,13 @@ class Model:
         self.matrix = matrix if isinstance(matrix, Matrix) else Fixed(matrix)
         self.n, self.m = self.matrix.n, self.matrix.m
         self.prior = prior.for_size(self.m)
-        self.snapshots = checks.count("snapshots", snapshots)
+        self.snapshots = checks.count("snapshots", snapshots, most=MAX_SNAPSHOTS)
+
+        if not isinstance(output, Output | None):
+            raise ValueError(f"output must come from sbltheory.outputs, got {output!r}")
+        if output is not None and noise_cov is not None:
+            raise ValueError("noise_cov cannot be used with an output; give noise_var or snr_db")
+        self.given_output = output
 
         noise = {"noise_var": noise_var, "snr_db": snr_db, "noise_cov": noise_cov}
         given = [name for name, value in noise.items() if value is not None]
@@ -100,7 +111,23 @@ class Model:
     @cached_property
     def signal_energy(self) -> float:
         """``E‖A x‖²`` per snapshot."""
-        return self.matrix.signal_energy(self.prior.covariance)
+        return sum(map(self.matrix.signal_energy, self._second_moments()))
+
+    def _second_moments(self) -> list[Covariance]:
+        """The terms of ``E[x xᴴ]``."""
+        prior = self.prior
+        return [prior.covariance, Outer(prior.mean)] if prior.unit_mean else [prior.covariance]
+
+    @property
+    def output(self) -> Output | None:
+        """The output, with any automatic gain set for this model."""
+        return self.output_at(self.noise_var)
+
+    def output_at(self, noise_var: float) -> Output | None:
+        """The same, at another noise level."""
+        if self.given_output is None:
+            return None
+        return self.given_output.for_power(self.signal_energy / self.n + noise_var, self.field)
 
     @cached_property
     def snr_db(self) -> float:
@@ -122,7 +149,9 @@ class Model:
         if changes.keys() & {"noise_var", "snr_db", "noise_cov"}:
             level = {}
         kept = {"prior": self.prior, "matrix": self.matrix, "snapshots": self.snapshots}
-        model = Model(**{**kept, "field": self.field, **level, **changes})
+        model = Model(
+            **{**kept, "output": self.given_output, "field": self.field, **level, **changes}
+        )
         if "noise_cov" not in changes and self.noise_shape is not WHITE:
             if model.n != self.n:
                 raise ValueError(f"n cannot be varied, because noise_cov has {self.n} rows")
@@ -137,18 +166,23 @@ class Model:
         if matrix.shape[1] != self.m:
             hint = "; its transpose would fit" if len(matrix) == self.m else ""
             raise ValueError(f"target has shape {matrix.shape}, but needs {self.m} columns{hint}")
+        if not self.power(matrix):
+            raise ValueError("target @ x is always zero, so it has no relative error")
         return matrix
 
     def power(self, target: Array | None = None) -> float:
         """The mean of ``E|·|²`` over the entries of x, or of ``target @ x``."""
         if target is None:
-            return float(self.prior.covariance.diagonal.mean())
-        return float(abs2(self.prior.covariance.after(target)).sum()) / len(target)
+            return sum(float(term.diagonal.mean()) for term in self._second_moments())
+        return sum(float(abs2(term.after(target)).sum()) for term in self._second_moments()) / len(
+            target
+        )
 
     def sample_matrix(self, rng: np.random.Generator) -> Array:
         """Draw A."""
         checks.dense_size("matrix", (self.n, self.m))
-        return self.matrix.sample(rng, self.field)
+        draw = self.matrix.sample if self.given_output is None else self.matrix.sample_mixed
+        return draw(rng, self.field)
 
     def sample_parts(self, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """Draw A, x and the noise for ``noise_var = 1``; the last two with a snapshot axis."""
@@ -156,14 +190,22 @@ class Model:
         x = self.prior.sample(rng, (self.m, self.snapshots), self.field)
         return A, x, self.noise_shape.colour(normal(rng, (self.n, self.snapshots), self.field))
 
-    def observe(self, clean: Array, unit_noise: Array, noise_var: float) -> Array:
+    def observe(
+        self, clean: Array, unit_noise: Array, noise_var: float, rng: np.random.Generator
+    ) -> Array:
         """y, from ``A x`` and the noise that :meth:`sample_parts` drew."""
-        return clean + np.sqrt(noise_var) * unit_noise
+        noisy, output = clean + np.sqrt(noise_var) * unit_noise, self.output_at(noise_var)
+        return noisy if output is None else output.apply(noisy, rng, self.field)
 
     def sample(self, seed: int | np.random.Generator = 0) -> Draw:
         """Draw A, x and y."""
-        A, x, unit_noise = self.sample_parts(np.random.default_rng(seed))
-        y = self.observe(A @ x, unit_noise, self.noise_var)
+        rng = (
+            seed
+            if isinstance(seed, np.random.Generator)
+            else np.random.default_rng(checks.seed(seed))
+        )
+        A, x, unit_noise = self.sample_parts(rng)
+        y = self.observe(A @ x, unit_noise, self.noise_var, rng)
         return Draw(A, x, y) if self.snapshots > 1 else Draw(A, x[:, 0], y[:, 0])
 
     def description(self) -> dict[str, str]:
@@ -172,6 +214,8 @@ class Model:
         parts = {"prior": repr(self.prior), "matrix": repr(self.matrix), "noise": noise}
         if not self.noise_shape.is_flat:
             parts["noise_shape"] = "coloured noise"
+        if self.given_output is not None:
+            parts["output"] = repr(self.given_output)
         if self.snapshots > 1:
             parts["snapshots"] = f"snapshots={self.snapshots}"
         return parts | {"field": self.field}
@@ -200,3 +244,10 @@ def choose_field(field: Field | None, **is_complex: bool) -> Field:
     if checks.choice("field", field, KAPPA) == "real" and complex_parts:
         raise ValueError(f'field is "real", but {complex_parts[0]} is complex')
     return field
+
+
+def checked_model(model: Any, name: str = "model") -> Model:
+    """The argument, which must be a model."""
+    if not isinstance(model, Model):
+        raise ValueError(f"{name} must be a sbltheory.Model, got {type(model).__name__}")
+    return model

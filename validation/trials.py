@@ -10,7 +10,7 @@ Outcome = TypeVar("Outcome")
 Seed = int | Sequence[int]
 
 # About what it costs to start worker processes; shorter jobs finish sooner without them.
-_WORKER_START_SECONDS = 2.0
+_WORKER_START_SECONDS = 1.0
 
 
 def run_trials(

@@ -7,14 +7,20 @@ import click
 
 from .. import __version__
 from ..errors import ConvergenceError
+from .convergence import convergence
 from .curve import curve
+from .design import require, threshold
+from .identify import identify
 from .validate import validate
 
 BAD_INPUT = 2
 INTERRUPTED = 130
 
 
-@click.group(commands=[curve, validate], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[convergence, curve, identify, require, threshold, validate],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__)
 def sbltheory() -> None:
     """Theory of sparse Bayesian learning: predicted errors, and simulations that check them.

@@ -11,6 +11,7 @@ from .. import checks, matrices, priors
 from ..fields import Array
 from ..model import Model
 from .arguments import read_array, read_vector
+from .laws import OUTPUTS, PRIORS, named_output, named_prior
 
 _FAMILIES: dict[str, Callable[[int, int], matrices.Matrix]] = {
     "iid": matrices.IID,
@@ -31,6 +32,12 @@ _OPTIONS = [
     click.option("--decay", type=float, help="Variances DECAY^i for i = 0, 1, ..."),
     click.option("--covariance", metavar="FILE", help="A full covariance for a Gaussian prior."),
     click.option("--nonzeros", type=int, help="Exactly this many non-zero components."),
+    click.option(
+        "--prior", metavar="NAME[:VALUE]", help=f"Another law for x: {', '.join(PRIORS)}."
+    ),
+    click.option(
+        "--output", metavar="NAME[:VALUES]", help=f"A non-linear output: {', '.join(OUTPUTS)}."
+    ),
     click.option("--noise-cov", metavar="FILE", help="The noise covariance, or its diagonal."),
     click.option(
         "--field",
@@ -54,15 +61,17 @@ def build_model(
     noise_cov: str | None,
     field: Any,
     rate: float | None = None,
+    prior: str | None = None,
+    output: str | None = None,
     **profile: Any,
 ) -> Model:
     """The model, with a noise variance of 1 unless ``noise_cov`` says otherwise."""
     family = read_matrix(matrix)
-    prior = _prior(family.m, rate, nonzeros, **profile)
-    if noise_cov is None:
-        return Model(prior, family, noise_var=1.0, field=field)
-    covariance = read_array("--noise-cov", noise_cov)
-    return Model(prior, family, noise_cov=covariance, field=field)
+    law = _prior(family.m, rate, nonzeros, prior, **profile)
+    noise: dict[str, Any] = {"noise_var": 1.0}
+    if noise_cov is not None:
+        noise = {"noise_cov": read_array("--noise-cov", noise_cov)}
+    return Model(law, family, output=named_output(output), field=field, **noise)
 
 
 def read_matrix(source: str) -> matrices.Matrix:
@@ -80,10 +89,13 @@ def read_matrix(source: str) -> matrices.Matrix:
     return matrices.Fixed(checks.array(f"--matrix {source}", array, [2]))
 
 
-def _prior(m: int, rate: float | None, nonzeros: int | None, **profile: Any) -> priors.Prior:
+def _prior(
+    m: int, rate: float | None, nonzeros: int | None, law: str | None, **profile: Any
+) -> priors.Prior:
     given = [f"--{name.replace('_', '-')}" for name, value in profile.items() if value is not None]
     sparsity = ["--rate"] * (rate is not None) + ["--nonzeros"] * (nonzeros is not None)
-    for clash in (given, sparsity, sparsity + given * (profile["covariance"] is not None)):
+    laws = ["--prior"] * (law is not None) + ["--covariance"] * (profile["covariance"] is not None)
+    for clash in (given, sparsity, laws + sparsity * (law is None or nonzeros is not None)):
         if len(clash) > 1:
             raise ValueError(f"{clash[0]} and {clash[1]} cannot be used together")
     if profile["covariance"] is not None:
@@ -93,7 +105,7 @@ def _prior(m: int, rate: float | None, nonzeros: int | None, **profile: Any) -> 
         raise ValueError(f"{given[0]} has {len(variances)} values, but the matrix has {m} columns")
     if nonzeros is not None:
         return priors.Sparse(checks.count("--nonzeros", nonzeros), variances)
-    return priors.Gaussian(variances) if rate is None else priors.BernoulliGaussian(rate, variances)
+    return named_prior(law, rate, variances)
 
 
 def _variances(m: int, linear: str | None, decibels: str | None, decay: float | None) -> Array:

@@ -9,13 +9,22 @@ from .. import checks, matrices
 from ..errors import AssumptionError
 from ..fields import Array
 from ..matrices.independent_rows import IndependentRows
-from ..model import Model
+from ..model import Model, checked_model
 from ..priors import Gaussian
 from ..state_evolution.linear_steps import LinearStep
 from .independent_rows import IndependentRowsSolution
 from .result import Equivalent
-from .separable import Modes, SeparableSolution
+from .separable import CirculantSolution, Modes, SeparableSolution
 from .solution import Solution
+
+
+def require_linear(model: Model, what: str) -> None:
+    """Refuse a model with a non-linear output."""
+    if model.given_output is not None:
+        raise AssumptionError(
+            f'{what} needs a linear output, not {model.given_output!r}; matched "gamp", "vamp" '
+            'and "optimal" apply'
+        )
 
 
 def linear_step(model: Model, noise_var: Array, n: Array) -> LinearStep | None:
@@ -31,13 +40,15 @@ def solve_equivalent(
     model: Model, noise_var: Array, n: Array, target: Array | None
 ) -> Solution | None:
     """The LMMSE equivalent at each point of a curve, or None if the family has none."""
+    require_linear(model, "LMMSE theory")
     matrix, prior = model.matrix, model.prior.covariance
     if isinstance(matrix, IndependentRows) and model.noise_shape.is_diagonal:
         return IndependentRowsSolution(matrix, prior, model.noise_shape, noise_var, target)
     step = linear_step(model, noise_var, n)
     if step is None:
         return None
-    return SeparableSolution(Modes(prior, matrix.column_covariance, model.m, target), step)
+    kind = CirculantSolution if isinstance(matrix, matrices.PartialDFT) else SeparableSolution
+    return kind(Modes(prior, matrix.column_covariance, model.m, target), step)
 
 
 def equivalent(model: Model, *, target: ArrayLike | None = None) -> Equivalent:
@@ -47,7 +58,7 @@ def equivalent(model: Model, *, target: ArrayLike | None = None) -> Equivalent:
     partial DFT with unequal variances, and row covariances with correlated noise; ``predict``
     handles all three.
     """
-    points = np.array([model.noise_var]), np.array([model.n])
+    points = np.array([checked_model(model).noise_var]), np.array([model.n])
     solution = solve_equivalent(model, *points, model.check_target(target))
     if solution is None:
         raise AssumptionError(

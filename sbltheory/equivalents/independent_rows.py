@@ -11,8 +11,8 @@ from ..fields import Array, abs2, adjoint
 from ..matrices.independent_rows import IndependentRows
 from .solution import Fluctuations, Solution
 
-# Zero noise is taken as this share of the signal: t then settles to rounding level or to its limit.
-_NOISE_FLOOR = 1e-32
+# Zero noise is taken as this share of the signal, near the least that n = m can resolve.
+_NOISE_FLOOR = 1e-22
 _TOLERANCE = 1e-11
 _TOLERANCE_UNDER_ROUNDING = 1e-7
 _CONDITION_LIMIT = 1e10
@@ -61,7 +61,10 @@ class IndependentRowsSolution(Solution):
         previous = np.inf
         for _ in range(300):
             spread = noise + t
-            step = self._newton_step(self._posterior(spread)[0], t, spread)
+            T = self._posterior(spread)[0]
+            step = self._respond(T, spread, self.rows.traces(T) - t)
+            if not np.isfinite(step).all():
+                break
             # A fall by many decades is lost in rounding; take it in stages.
             t = np.maximum(t + spread * step, 1e-4 * t)
             size = np.abs(step).max()
@@ -73,22 +76,44 @@ class IndependentRowsSolution(Solution):
             "recovery, with almost no noise; lower the SNR"
         )
 
-    def _newton_step(self, T: Array, t: Array, spread: Array) -> Array:
+    def _respond(self, T: Array, spread: Array, push: Array) -> Array:
+        """The change of t, over ``spread``, when the map of t is raised by ``push``."""
         from scipy.sparse.linalg import LinearOperator, cg
 
         def jacobian(z: Array) -> Array:
             return z - self.rows.traces(_sandwich(T, self.rows.combine(z / spread))) / spread
 
-        operator = LinearOperator((len(t), len(t)), jacobian, dtype=float)
+        operator = LinearOperator((len(push), len(push)), jacobian, dtype=float)
         with np.errstate(divide="ignore", invalid="ignore"):
-            step: Array = cg(operator, (self.rows.traces(T) - t) / spread, rtol=1e-8)[0]
+            step: Array = cg(operator, push / spread, rtol=1e-11)[0]
         return step
+
+    def mismatched(self, point: int, second_moments: Array, noise: Array) -> Array:
+        """``per_component`` if the true ``E|x_i|²`` and row noises differ from those assumed.
+
+        The error covariance is ``T (P⁻¹ X P⁻¹ + Σ_k C_k (noise_k + t′_k) / spread_k²) T``, where
+        X is the true second moment and ``t′_k`` the error covariance's own trace against C_k.
+        """
+        rows, spread, variances = self.rows, self.spreads[point], self.prior.diagonal
+        T = self._posterior(spread)[0]
+        kept = T / np.where(variances > 0, variances, 1)
+        unseen = np.broadcast_to(variances == 0, rows.m)
+        if T.ndim == 1:
+            bias = np.where(unseen, 1, kept) ** 2 * second_moments
+        else:
+            kept[:, unseen] = (np.eye(rows.m) - T @ rows.combine(1 / spread))[:, unseen]
+            bias = kept * second_moments @ adjoint(kept)
+        direct = bias + _sandwich(T, rows.combine(noise / spread**2))
+        echo = self._respond(T, spread, rows.traces(direct))
+        return self._read(direct + _sandwich(T, rows.combine(echo / spread)))
 
     def mse(self) -> Array:
         return np.array([self.per_component(point).mean() for point in range(len(self.spreads))])
 
     def per_component(self, point: int) -> Array:
-        T = self._posterior(self.spreads[point])[0]
+        return self._read(self._posterior(self.spreads[point])[0])
+
+    def _read(self, T: Array) -> Array:
         if self.target is None:
             return T if T.ndim == 1 else T.diagonal().real
         return np.sum(_times(self.target, T) * self.target.conj(), axis=1).real

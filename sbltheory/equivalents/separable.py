@@ -98,17 +98,10 @@ class SeparableSolution(Solution):
         return self.modes.read(self.modes.remaining(self.w[point]))
 
     def log_det_ratio(self, point: int) -> float:
-        step, w = self.step, self.w[point]
-        noise_var, gains = step.noise_var[point], step.gains
-        if noise_var == 0:
+        step, w = self.step.at(np.array([point])), self.w[[point]]
+        if step.noise_var[0] == 0:
             return np.inf
-        if isinstance(step, RowStep):
-            ratio = step.ratio[point]
-            leak = self.channel.mmse(w) / ratio
-            rows = ratio * (np.log1p(leak * gains.nodes / noise_var) @ gains.weights - leak / w)
-        else:
-            g = self.channel.extrinsic(w)
-            rows = np.log1p(g * gains.nodes / noise_var) @ gains.weights - np.log1p(g / w)
+        rows = step.information(self.channel, w)[0]
         return self.modes.m * float(np.log1p(self.modes.gains / w).mean() + rows)
 
     def fluctuations(self, point: int) -> Fluctuations:
@@ -163,3 +156,22 @@ class SeparableSolution(Solution):
         total = np.sqrt(max(mixed / gap + (first / gap) ** 2, 0)) / modes.m
         each = modes.read(seen * remaining) * np.sqrt(rows.square / (modes.m * gap)) / unit
         return Fluctuations(float(total), each, stability)
+
+
+class CirculantSolution(SeparableSolution):
+    """Random DFT rows and equal variances: Haar's mean, but the scatter of a circulant Σ."""
+
+    def fluctuations(self, point: int) -> Fluctuations:
+        """Each chosen frequency takes its own share off the error; n of the m are drawn."""
+        modes, gains = self.modes, self.step.gains
+        stability = super().fluctuations(point).stability
+        if modes.readout is None or modes.m == 1:
+            return Fluctuations(0.0, np.zeros_like(self.per_component(point)), stability)
+        seen = gains.nodes[0] * modes.gains.max()
+        shares = (
+            abs2(np.fft.ifft(modes.readout)) * modes.m * seen / (seen + self.step.noise_var[point])
+        )
+        draws = np.sqrt(gains.zero_share * (1 - gains.zero_share) * modes.m**2 / (modes.m - 1))
+        return Fluctuations(
+            float(draws * shares.mean(axis=0).std()), draws * shares.std(axis=1), stability
+        )

@@ -21,12 +21,27 @@ class Matrix(ABC):
     column_covariance = WHITE
     """Θ in ``A = A₀ Θ^½``, where :meth:`linear_step` describes A₀."""
 
+    @property
+    def is_self_averaging(self) -> bool:
+        """Whether enough entries act together for a large-system formula to hold."""
+        return True
+
     def __init__(self, n: int, m: int) -> None:
         self.n, self.m = checks.count("n", n), checks.count("m", m)
 
     @abstractmethod
     def sample(self, rng: np.random.Generator, field: Field) -> Array:
         """Draw one matrix."""
+
+    def sample_weighted(
+        self, rng: np.random.Generator, field: Field, snr: float
+    ) -> tuple[Array, float]:
+        """A draw and its importance weight, for families whose rare draws matter at this SNR."""
+        return self.sample(rng, field), 1.0
+
+    def sample_mixed(self, rng: np.random.Generator, field: Field) -> Array:
+        """Draw for a non-linear output, where the left singular vectors matter too."""
+        return self.sample(rng, field)
 
     def entry_variances(self) -> Array:
         """``E|A_ki|²``, in any shape that broadcasts to (n, m)."""

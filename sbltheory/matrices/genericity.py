@@ -82,11 +82,15 @@ def _at_level(right: Array, f: Array) -> list[Finding]:
     if variance < _FLAT * mean**2:
         return [Finding(outliers, largest / mean**2, 0.1)]
     unit = variance / m
+    # In a wide matrix every diagonal entry is small, so a weak column shows only in its ratio.
+    weakest = max(diagonal.min() / mean, 1e-300)
+    surprise = f.sum() ** 2 / (f @ f) / 2 * (weakest - 1 - np.log(weakest)) * (weakest < 0.5)
     fourth_moment = (squares + on_diagonal @ on_diagonal) / (unit * m) ** 2 / 3
     return [
         Finding("groups of its columns are alike", fourth_moment, 2 + 8 / m),
         Finding("neighbouring columns are alike", band / (unit * m * _NEIGHBOURS), 4.2),
         Finding("its columns differ too much in weight", on_diagonal.mean() / unit, 5),
         Finding(outliers, largest / unit / (4 * np.log(m)), 2.5),
+        Finding("some of its columns are weak or zero", surprise / (np.log(m) + 10), 1),
         Finding("two of its columns are parallel", likeness, 0.999),
     ]

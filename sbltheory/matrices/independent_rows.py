@@ -10,6 +10,8 @@ from ..covariance import Covariance
 from ..fields import Array, Field, abs2, normal
 from .base import Matrix
 
+_LEAST_ENTRIES = 12
+
 
 class IndependentRows(Matrix):
     """The operations on the C_k that the general deterministic equivalent needs.
@@ -33,6 +35,22 @@ class IndependentRows(Matrix):
     def quadratic_forms(self, columns: Array) -> Array:
         """``uᴴ C_k u`` for each k and each column u."""
 
+    @property
+    def is_self_averaging(self) -> bool:
+        """The relative bias of the equivalent is about one over the entries that count per line."""
+        identity = np.ones(self.m)
+        rows = self.traces(identity) ** 2, self.squared_norms()
+        variances = self.entry_variances()
+        columns = variances.sum(axis=0) ** 2, (variances**2).sum(axis=0)
+        return all(
+            np.mean(squares[total > 0] / total[total > 0]) < 1 / _LEAST_ENTRIES
+            for total, squares in (rows, columns)
+        )
+
+    @abstractmethod
+    def squared_norms(self) -> Array:
+        """``tr(C_k²)`` for each k."""
+
     def signal_energy(self, prior: Covariance) -> float:
         return prior.trace_with(self.combine(np.ones(self.n)))
 
@@ -52,6 +70,9 @@ class VarianceProfile(IndependentRows):
 
     def combine(self, weights: Array) -> Array:
         return weights @ self.variances
+
+    def squared_norms(self) -> Array:
+        return (self.variances**2).sum(axis=1)
 
     def traces(self, T: Array) -> Array:
         return self.variances @ (T if T.ndim == 1 else T.diagonal().real)
@@ -89,6 +110,9 @@ class RowCovariances(IndependentRows):
 
     def combine(self, weights: Array) -> Array:
         return np.tensordot(weights, self.covariances, 1)
+
+    def squared_norms(self) -> Array:
+        return abs2(self.covariances).sum(axis=(1, 2))
 
     def traces(self, T: Array) -> Array:
         if T.ndim == 1:

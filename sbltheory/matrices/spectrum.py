@@ -16,7 +16,7 @@ class Spectrum(Matrix):
     """``A = diag(singular_values) Vᴴ`` with Haar V.
 
     A has one row per singular value; give ``n`` for more rows, which are then zero. Under white
-    noise the left vectors change nothing.
+    noise the left vectors change nothing; under a non-linear output they are Haar too.
     """
 
     def __init__(self, singular_values: ArrayLike, m: int, *, n: int | None = None) -> None:
@@ -31,10 +31,13 @@ class Spectrum(Matrix):
 
     def sample(self, rng: np.random.Generator, field: Field) -> Array:
         rank = min(self.n, self.m)
-        q, r = np.linalg.qr(normal(rng, (self.m, rank), field))
-        # Without the signs of R's diagonal, Q is not uniformly distributed.
-        rows = np.pad(adjoint(q * np.sign(r.diagonal())), [(0, self.n - rank), (0, 0)])
+        rows = np.pad(adjoint(_haar(rng, self.m, rank, field)), [(0, self.n - rank), (0, 0)])
         return self.singular_values[:, None] * rows
+
+    def sample_mixed(self, rng: np.random.Generator, field: Field) -> Array:
+        rank = min(self.n, self.m)
+        left = _haar(rng, self.n, rank, field) * self.singular_values[:rank]
+        return left @ adjoint(_haar(rng, self.m, rank, field))
 
     def entry_variances(self) -> Array:
         return self.singular_values[:, None] ** 2 / self.m
@@ -54,7 +57,14 @@ class RowOrthogonal(Spectrum):
         n, m = checks.count("n", n), checks.count("m", m)
         if n > m:
             raise ValueError(f"n must be at most m for orthogonal rows, got n = {n} and m = {m}")
+        checks.dense_size("the spectrum", (n, 10))
         super().__init__(np.full(n, np.sqrt(m / n)), m)
 
     def with_rows(self, n: int) -> Matrix:
         return RowOrthogonal(n, self.m)
+
+
+def _haar(rng: np.random.Generator, rows: int, columns: int, field: Field) -> Array:
+    q, r = np.linalg.qr(normal(rng, (rows, columns), field))
+    # Without the signs of R's diagonal, Q is not uniformly distributed.
+    return q * np.sign(r.diagonal())

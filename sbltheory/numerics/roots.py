@@ -14,9 +14,10 @@ from ..fields import Array
 Residual = Callable[[Array, Array], Array]
 
 _SCAN_STEP = 0.125
+_BLOCK_CELLS = 80
 _ZOOM_CELLS = 8
 _SMALLEST_CELL = 1e-9
-_ROUNDING = 1e-15
+_ROUNDING = 1e-13
 
 
 def bracketed_root(
@@ -28,12 +29,15 @@ def bracketed_root(
     """
     moving = np.ones(np.shape(b), bool)
     with np.errstate(divide="ignore", invalid="ignore"):
-        for _ in range(200):
+        for count in range(300):
             step = np.where(moving & (fb != 0), fb * (a - b) / (fb - fa), 0)
-            c = b + step
             moving = ~(np.abs(step) <= tol)
             if not moving.any():
-                return c
+                return b + step
+            if count > 8 and count % 2:
+                # Secants crawl along a plateau; halving the bracket does not.
+                step = np.where(moving, (a - b) / 2, step)
+            c = b + step
             fc = f(c)
             ratio = fc / fb
             same_side = ratio > 0
@@ -50,34 +54,71 @@ def largest_roots(residual: Residual, equations: int, low: float, high: float) -
     all equations. Where the curvature could hide a pair of roots inside a cell, as happens next
     to a phase transition, the scan is refined there.
     """
-    cells = int((high - low) / _SCAN_STEP) + 3
-    brackets = _scan(residual, np.arange(equations), high + _SCAN_STEP, _SCAN_STEP, cells)
-    found = np.flatnonzero(~np.isnan(brackets[0]))
-    roots = np.full(equations, -np.inf)
-    if found.size:
-        roots[found] = bracketed_root(lambda x: residual(x, found), *brackets[:, found])
+    roots, waiting, found = np.full(equations, -np.inf), np.arange(equations), []
+    top = high + _SCAN_STEP
+    while waiting.size and top > low - _SCAN_STEP:
+        cells = min(int((top - low) / _SCAN_STEP) + 2, _BLOCK_CELLS)
+        found.append(_scan(residual, waiting, top, _SCAN_STEP, cells, only_highest=True))
+        is_waiting = np.zeros(equations, bool)
+        is_waiting[waiting], is_waiting[found[-1][0].astype(int)] = True, False
+        waiting, top = np.flatnonzero(is_waiting), top - cells * _SCAN_STEP
+    which, values = _polish(residual, np.hstack(found))
+    roots[which] = values
     return roots
 
 
-def _scan(residual: Residual, which: Array, top: float, step: float, cells: int) -> Array:
-    """Rows a, b, f(a), f(b) of the highest cell with a root, per equation; NaN for none."""
+def all_roots(residual: Residual, equations: int, low: float, high: float) -> tuple[Array, Array]:
+    """Every root in [low, high], as equation numbers and roots; the roots of each one fall."""
+    cells = int((high - low) / _SCAN_STEP) + 3
+    everyone = np.arange(equations)
+    which, roots = _polish(
+        residual, _scan(residual, everyone, high + _SCAN_STEP, _SCAN_STEP, cells)
+    )
+    order = np.lexsort((-roots, which))
+    return which[order], roots[order]
+
+
+def _polish(residual: Residual, brackets: Array) -> tuple[Array, Array]:
+    which = brackets[0].astype(int)
+    if not which.size:
+        return which, brackets[1]
+    return which, bracketed_root(lambda x: residual(x, which), *brackets[1:])
+
+
+def _scan(
+    residual: Residual,
+    which: Array,
+    top: float,
+    step: float,
+    cells: int,
+    *,
+    only_highest: bool = False,
+) -> Array:
+    """Columns (equation, a, b, f(a), f(b)) for the cells that hold one root."""
     nodes = top - step * np.arange(-1, cells + 2)
     values = residual(nodes[:, None], which)
     slopes = values[1:] - values[:-1]
     bends = np.abs(slopes[1:] - slopes[:-1])
     bend = np.maximum(bends[1:], bends[:-1])
     upper, lower = values[1:-2], values[2:-1]
-    unclear = (np.abs(slopes[1:-1]) < 2 * bend) & (np.maximum(upper, lower) + bend / 4 >= 0)
-    unclear &= (bend > _ROUNDING) & (step > _SMALLEST_CELL)
-    candidate = unclear | (lower >= 0)
+    crosses = (upper >= 0) != (lower >= 0)
+    is_close = crosses | (np.minimum(np.abs(upper), np.abs(lower)) <= bend / 4)
+    unclear = is_close & (np.abs(slopes[1:-1]) < 2 * bend) & (bend > _ROUNDING)
+    unclear &= step > _SMALLEST_CELL
+    clear = crosses & ~unclear
+    if only_highest:
+        is_above = np.cumsum(clear, axis=0) == clear
+        clear, unclear = clear & is_above, unclear & is_above
 
-    each, cell = np.arange(len(which)), candidate.argmax(axis=0)
-    brackets = np.array([nodes[cell + 1], nodes[cell + 2], upper[cell, each], lower[cell, each]])
-    brackets[:, ~candidate[cell, each]] = np.nan
-    for j in np.flatnonzero(unclear[cell, each]):
-        for i in np.flatnonzero(candidate[:, j]):
-            finer = _scan(residual, which[[j]], nodes[i + 1], step / _ZOOM_CELLS, _ZOOM_CELLS)
-            brackets[:, j] = finer[:, 0]
-            if not np.isnan(finer[0, 0]):
-                break
-    return brackets
+    cell, each = np.nonzero(clear)
+    found = np.array([which[each], nodes[cell + 1], nodes[cell + 2], upper[clear], lower[clear]])
+    done = set()
+    for i, j in zip(*np.nonzero(unclear), strict=True):
+        if j not in done:
+            zoom = nodes[i + 1], step / _ZOOM_CELLS, _ZOOM_CELLS
+            finer = _scan(residual, which[[j]], *zoom, only_highest=only_highest)
+            if only_highest and finer.size:
+                found = found[:, found[0] != which[j]]
+                done.add(j)
+            found = np.hstack([found, finer])
+    return found

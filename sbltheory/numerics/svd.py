@@ -31,13 +31,17 @@ def thin_svd(matrix: Array) -> SVD:
 
 
 def _graded_svd(matrix: Array) -> SVD:
-    """Pivoted QR first, which keeps the small singular values that column scales cause."""
+    """Pivoted QR first, which keeps the small singular values that scaled lines cause."""
     import scipy.linalg
 
-    q, r, order = scipy.linalg.qr(matrix, mode="economic", pivoting=True)
-    # What is left of a column is rounding noise only relative to that column's own norm.
-    left_over = np.sqrt(np.cumsum(abs2(r)[::-1], axis=0)[::-1])
-    r[left_over <= max(matrix.shape) * np.finfo(float).eps * left_over[0]] = 0
+    row_energies = abs2(matrix).sum(axis=1)
+    rows = np.argsort(-row_energies)
+    q, r, order = scipy.linalg.qr(matrix[rows], mode="economic", pivoting=True)
+    q = q[np.argsort(rows)]
+    # What is left of a column is rounding noise only relative to its own norm and its own rows.
+    left_over = np.cumsum(abs2(r)[::-1], axis=0)[::-1]
+    scale = np.minimum(left_over[0], np.cumsum(row_energies[rows[::-1]])[::-1][: len(r), None])
+    r[left_over <= (max(matrix.shape) * np.finfo(float).eps) ** 2 * scale] = 0
     rank = np.count_nonzero(r.any(axis=1))
     right, values, left = scipy.linalg.svd(adjoint(r), full_matrices=False, lapack_driver="gesvd")
     values[rank:] = 0

@@ -1,5 +1,9 @@
-"""Non-linear outputs ``y = g(A x + v)``."""
+"""Non-linear outputs ``y = g(A x + v)``. One object serves prediction, estimation and sampling."""
 
 from .base import Output
+from .magnitude import Magnitude
+from .outliers import Outliers
+from .quantiser import Quantiser
+from .sign import Probit, Sign
 
-__all__ = ["Output"]
+__all__ = ["Magnitude", "Outliers", "Output", "Probit", "Quantiser", "Sign"]

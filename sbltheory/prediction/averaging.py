@@ -8,7 +8,7 @@ from ..fields import Array
 from .request import Errors, Request
 
 _RELATIVE_STDERR = 0.005
-_MOST_SAMPLES = 4000
+_FEWEST_SAMPLES, _MOST_SAMPLES = 4, 4000
 # Multiplications, roughly: a few seconds. Counting work rather than time keeps results repeatable.
 _WORK = 2e10
 
@@ -22,10 +22,10 @@ def average(
     """The mean error, as ``control_mean * Σ errors / Σ controls``.
 
     A control that follows the error removes most of the sampling noise. Sampling stops at a
-    standard error of 0.5% or when the budget is spent, but not before ``least`` samples.
+    standard error of 0.5% once there are ``least`` samples, or when the budget is spent.
     """
     rng = np.random.default_rng(request.seed)
-    most = request.samples or int(np.clip(_WORK / work, least, _MOST_SAMPLES))
+    most = request.samples or int(np.clip(_WORK / work, _FEWEST_SAMPLES, _MOST_SAMPLES))
     least = request.samples or least
     means, error_sum, control_sum = [], np.zeros(()), np.zeros(())
     for count in range(1, most + 1):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..fields import Array
 from ..model import Model
-from .methods import default_method, predictor_for
+from .methods import check_options, default_method, predictor_for
 from .predict import checked_options
 from .request import Request, decibels
 from .sweep import AXES, Sweep
@@ -44,8 +44,10 @@ def curve(model: Model, methods: str | Iterable[str] | None = None, **options: A
     3    30.0  oracle  0.000025   -36.02  limit
     """
     sweep, options = parse_sweep(model, options)
-    names = method_names(model, methods, options["iterations"])
-    return table(sweep, {name: predicted_columns(sweep, name, options) for name in names})
+    names = method_names(model, methods, options)
+    results = {name: predicted_columns(sweep, name, options) for name in names}
+    check_options(names, options)
+    return table(sweep, results)
 
 
 def parse_sweep(model: Model, options: dict[str, Any]) -> tuple[Sweep, dict[str, Any]]:
@@ -60,11 +62,11 @@ def parse_sweep(model: Model, options: dict[str, Any]) -> tuple[Sweep, dict[str,
 
 
 def method_names(
-    model: Model, methods: str | Iterable[str] | None, iterations: int | None
+    model: Model, methods: str | Iterable[str] | None, options: dict[str, Any]
 ) -> list[str]:
     """The methods that were asked for, or the model's default."""
     if methods is None:
-        return [default_method(model, iterations)]
+        return [default_method(model, options)]
     names = [methods] if isinstance(methods, str) else list(methods)
     if not names:
         raise ValueError("methods is empty; name at least one, or leave it out for the default")
@@ -73,10 +75,11 @@ def method_names(
 
 def predicted_columns(sweep: Sweep, method: str, options: dict[str, Any]) -> Columns:
     """One method's theory at every point."""
-    predictor = predictor_for(method, options["iterations"])
+    predictor, options = predictor_for(method, options)
     columns: Columns = {}
-    for group in sweep.groups(share_rows=predictor.sweeps_rows):
-        errors = predictor.errors(Request(group.model, group.noise_var, group.n, **options))
+    # A mismatch may need sampled matrices, even of the i.i.d. family.
+    for group in sweep.groups(share_rows=predictor.sweeps_rows and not options.get("assumed")):
+        errors = predictor.errors(Request.of(group.model, group.noise_var, group.n, **options))
         values = {
             "mse": errors.mse,
             "nmse_db": decibels(errors.mse, group.model.power(options["target"])),

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..equivalents.families import solve_equivalent
+from .. import checks
+from ..equivalents.families import require_linear, solve_equivalent
 from ..errors import AssumptionError
 from ..fields import KAPPA, Array, abs2
 from ..matrices import Fixed, PartialDFT, Spectrum
@@ -13,15 +14,25 @@ from ..model import Model
 from ..posterior import GaussianPosterior
 from ..priors import Gaussian
 from .averaging import average
+from .mismatched_lmmse import mismatched_lmmse
 from .request import Errors, Request
 
 
 def lmmse(request: Request) -> Errors:
     """Exact for a given matrix; for a family, its equivalent or else an average over draws."""
     model, target = request.model, request.target
+    require_linear(model, "LMMSE theory")
+    if request.assumed is not None and request.assumed_noise_var is not None:
+        believed = replace(
+            request, model=request.assumed, noise_var=request.assumed_noise_var, assumed=None
+        )
+        errors = mismatched_lmmse(request, believed.model, believed.noise_var)
+        return replace(errors, reported_mse=lmmse(replace(believed, detailed=False)).mse)
     if isinstance(model.matrix, Fixed):
         return _exact(request, model.matrix.array)
-    solution = solve_equivalent(model, request.noise_var, request.n, target)
+    solution = None
+    if model.matrix.is_self_averaging:
+        solution = solve_equivalent(model, request.noise_var, request.n, target)
     if solution is None:
         return _averaged(request)
     # With equal variances the mean error depends on the spectrum alone.
@@ -36,16 +47,17 @@ def lmmse(request: Request) -> Errors:
 
 def same_mean(request: Request, variances: Callable[[Model], Array]) -> Errors:
     """An estimator that converges to the LMMSE mean but reports its own ``variances``."""
-    model, target = request.model, request.target
+    model, target = request.assumed or request.model, request.target
+    levels = request.noise_var if request.assumed_noise_var is None else request.assumed_noise_var
     if not isinstance(model.prior, Gaussian):
         raise AssumptionError(
             f'BP and mean field are predicted for a Gaussian prior, not {model.prior!r}; "vamp" '
             'and "lmmse" apply'
         )
+    require_linear(model, "Gaussian message passing")
     weights = 1 if target is None else model.m * abs2(target).mean(axis=0)
     reported = [
-        np.mean(weights * variances(model.replace(noise_var=noise_var)))
-        for noise_var in request.noise_var
+        np.mean(weights * variances(model.replace(noise_var=noise_var))) for noise_var in levels
     ]
     return replace(lmmse(request), reported_mse=np.array(reported))
 
@@ -72,16 +84,25 @@ def _exact(request: Request, A: Array) -> Errors:
 
 
 def _averaged(request: Request) -> Errors:
-    model, log_dets = request.model, []
+    model, draws = request.model, []
+    checks.dense_size("matrix", (model.n, model.m))
+    snr = 1 + model.signal_energy / max(
+        request.noise_var.min(), 1e-30 * model.signal_energy, 1e-300
+    )
 
     def sample(rng: np.random.Generator) -> tuple[Array, Array]:
-        posterior = _posterior(model, model.sample_matrix(rng))
-        log_dets.append(posterior.log_det_ratio(request.noise_var[0]))
-        return posterior.variances(request.noise_var, request.target), np.ones(())
+        A, weight = model.matrix.sample_weighted(rng, model.field, snr)
+        posterior = _posterior(model, A)
+        variances = posterior.variances(request.noise_var, request.target)
+        draws.append((weight, posterior.log_det_ratio(request.noise_var[0]), variances[0].mean()))
+        return weight * variances, np.array(weight)
 
     work = 4.0 * model.n * model.m * min(model.n, model.m)
     errors = average(request, sample, np.ones(()), least=16, work=work)
-    if not request.detailed or errors.stderr is None:
+    if not request.detailed:
         return errors
-    extras = _log_det_extras(model, float(np.mean(log_dets)))
-    return replace(errors, extras=extras | {"scatter": errors.stderr[0] * len(log_dets) ** 0.5})
+    weights, log_dets, means = np.transpose(draws)
+    extras = _log_det_extras(model, float(np.average(log_dets, weights=weights)))
+    return replace(
+        errors, extras=extras | {"scatter": float(np.cov(means, aweights=weights)) ** 0.5}
+    )

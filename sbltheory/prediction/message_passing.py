@@ -1,85 +1,96 @@
-"""AMP and VAMP with a matched prior, by state evolution."""
+"""Matched message passing and the Bayes-optimal estimator, by state evolution."""
 
 from dataclasses import replace
-from typing import Literal
 
-from ..equivalents.families import linear_step
 from ..errors import AssumptionError
 from ..fields import Array
-from ..matrices import IID, Correlated, Fixed, PartialDFT
+from ..matrices import Fixed
 from ..priors import Gaussian
 from ..state_evolution.channel import Channel, prior_channel
-from ..state_evolution.linear_steps import LinearStep, RowStep
-from ..state_evolution.recursion import amp_trajectory, fixed_point, vamp_trajectory
+from ..state_evolution.linear_steps import IIDStep, RowStep
+from ..state_evolution.output_step import OutputStep
+from ..state_evolution.recursion import (
+    all_fixed_points,
+    amp_trajectory,
+    fixed_point,
+    vamp_trajectory,
+)
+from ..state_evolution.replica import optimal_fixed_points
+from .generic_step import GenericStep, generic_step
 from .lmmse import lmmse
+from .mismatch import mismatched_message_passing
 from .request import Errors, Kind, Request
 from .scalar_errors import scalar_errors
-from .tested_matrix import TestedMatrix
-
-Algorithm = Literal["amp", "vamp"]
 
 
-def message_passing(request: Request, algorithm: Algorithm) -> Errors:
-    """State evolution for a right-invariant family, or for a matrix that passes the test."""
-    model, matrix = request.model, request.model.matrix
+def message_passing(request: Request, *, is_amp: bool) -> Errors:
+    """(G)AMP or VAMP, for a right-invariant family or for a matrix that passes the test."""
+    model = request.model
     # With a Gaussian prior every fixed point is the LMMSE mean, which is known more exactly.
-    ends_at_lmmse = isinstance(model.prior, Gaussian) and request.iterations is None
-    if ends_at_lmmse and algorithm == "vamp":
+    if _is_linear_gaussian(request) and request.iterations is None:
+        # It has to get there, though, which only VAMP with equal variances does on any matrix.
+        if is_amp or not (request.assumed or model).prior.covariance.is_flat:
+            generic_step(request, request.noise_var, for_amp=is_amp)
         return lmmse(request)
+    if request.assumed is not None:
+        return mismatched_message_passing(request, is_amp=is_amp)
 
-    step = linear_step(model, request.noise_var, request.n)
-    tested = None
-    if step is None or not matrix.column_covariance.is_flat:
-        tested = TestedMatrix(model, request.seed)
-        step = (
-            tested.amp_step(request.noise_var)
-            if algorithm == "amp"
-            else tested.vamp_step(request.noise_var)
-        )
-    elif algorithm == "amp" and not _has_independent_entries(request):
+    generic = generic_step(request, request.noise_var, for_amp=is_amp)
+    channel, step = prior_channel(model.prior, model.field, model.snapshots), generic.step
+    if request.iterations is None:
+        return _errors(request, generic, channel, fixed_point(channel, step))
+    if model.given_output and model.given_output.hides_phase and not model.prior.unit_mean:
         raise AssumptionError(
-            f'"amp" needs independent entries, which {matrix!r} does not have; "vamp" applies'
+            f"under {model.given_output!r} the iterations depend on how the symmetric start is "
+            "broken, so only their end is predicted; leave out iterations"
         )
-    else:
-        step = step.scaled(matrix.column_covariance.diagonal.mean())
-    if ends_at_lmmse:
-        return lmmse(request)
+    if not is_amp:
+        return _errors(
+            request, generic, channel, vamp_trajectory(channel, step, request.iterations)
+        )
+    assert isinstance(step, RowStep | OutputStep)
+    return _errors(request, generic, channel, amp_trajectory(channel, step, request.iterations))
 
+
+def optimal(request: Request) -> Errors:
+    """The least possible error: the fixed point of least free energy."""
+    model = request.model
+    if _is_linear_gaussian(request):
+        return lmmse(request)
+    generic = generic_step(request, request.noise_var)
     channel = prior_channel(model.prior, model.field, model.snapshots)
-    w = _effective_noise(channel, step, algorithm, request.iterations)
-    kind: Kind = "heuristic" if tested or isinstance(matrix, PartialDFT) else "limit"
-    errors = scalar_errors(request, channel, w, kind)
+    which, w, stable = all_fixed_points(channel, generic.step)
+    best = optimal_fixed_points(channel, generic.step, which, w, stable)
+    return _errors(request, replace(generic, kind=replica_kind(generic)), channel, w[best])
+
+
+def replica_kind(generic: GenericStep) -> Kind:
+    """The replica formula is a theorem for i.i.d. matrices, and a conjecture beyond."""
+    inner = generic.step.inner if isinstance(generic.step, OutputStep) else generic.step
+    return generic.kind if isinstance(inner, IIDStep) else "heuristic"
+
+
+def _is_linear_gaussian(request: Request) -> bool:
+    believed = request.assumed or request.model
+    return isinstance(believed.prior, Gaussian) and request.model.given_output is None
+
+
+def _errors(request: Request, generic: GenericStep, channel: Channel, w: Array) -> Errors:
+    errors = scalar_errors(request, channel, w, generic.kind)
+    step, tested = generic.step, generic.tested
     if tested is None:
         return errors
-    tested.check_profile(
-        channel, fixed_point(channel, step) if request.iterations else w, request.noise_var
-    )
-    if request.target is None or not isinstance(matrix, Fixed):
+    settled = fixed_point(channel, step) if request.iterations else w
+    noise_var = request.noise_var
+    if isinstance(step, OutputStep):
+        noise_var = step.equivalent_noise(step.settled_leak(channel, settled))
+    tested.check_profile(channel, settled, noise_var)
+    if request.target is None or not isinstance(request.model.matrix, Fixed):
         return errors
     if request.iterations:
         raise AssumptionError(
             "the error of a target is predicted for a given matrix only at the fixed point, "
             "because it depends on how the two are aligned; leave out iterations"
         )
-    variances = tested.variances(channel, w, request.noise_var, request.target)
+    variances = tested.variances(channel, w, noise_var, request.target)
     return replace(errors, mse=variances.mean(axis=1), per_component=variances[0])
-
-
-def _has_independent_entries(request: Request) -> bool:
-    """After whitening, which `solve` does along the axes of the noise."""
-    matrix, noise = request.model.matrix, request.model.noise_shape
-    if isinstance(matrix, Correlated):
-        rows = matrix.row_covariance
-        return rows.is_flat or (rows.is_diagonal and noise.is_diagonal)
-    return isinstance(matrix, IID)
-
-
-def _effective_noise(
-    channel: Channel, step: LinearStep, algorithm: Algorithm, iterations: int | None
-) -> Array:
-    if iterations is None:
-        return fixed_point(channel, step)
-    if algorithm == "vamp":
-        return vamp_trajectory(channel, step, iterations)
-    assert isinstance(step, RowStep)
-    return amp_trajectory(channel, step, iterations)

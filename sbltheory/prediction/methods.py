@@ -1,18 +1,24 @@
 """The table of predictors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from .. import checks
 from ..equivalents import bp_variances, mean_field_variances
 from ..matrices import IID
 from ..model import Model
 from ..priors import Gaussian
+from .bounds import BOUNDS
+from .learning import LEARNING
 from .lmmse import lmmse, same_mean
-from .message_passing import message_passing
+from .message_passing import message_passing, optimal
+from .mismatch import lasso
 from .oracle import oracle
 from .request import Errors, Request
+
+_SPECIAL_OPTIONS = ("iterations", "assumed", "learn", "penalty")
 
 
 @dataclass(frozen=True)
@@ -22,31 +28,52 @@ class Predictor:
     errors: Callable[[Request], Errors]
     sweeps_rows: bool = True
     """Whether one request may hold several row counts of an i.i.d. matrix."""
-    iterates: bool = False
-    """Whether it predicts each iteration."""
+    options: Collection[str] = ()
+    """Which of ``iterations``, ``assumed``, ``learn`` and ``penalty`` it takes."""
 
+
+_AMP = Predictor(partial(message_passing, is_amp=True), options=["iterations", "assumed"])
 
 PREDICTORS = {
-    "lmmse": Predictor(lmmse),
+    "lmmse": Predictor(lmmse, options=["assumed"]),
     "oracle": Predictor(oracle),
-    "amp": Predictor(partial(message_passing, algorithm="amp"), iterates=True),
-    "vamp": Predictor(partial(message_passing, algorithm="vamp"), iterates=True),
-    "bp": Predictor(partial(same_mean, variances=bp_variances), sweeps_rows=False),
-    "save": Predictor(partial(same_mean, variances=mean_field_variances), sweeps_rows=False),
+    "optimal": Predictor(optimal),
+    "amp": _AMP,
+    "gamp": _AMP,
+    "vamp": Predictor(partial(message_passing, is_amp=False), options=["iterations", "assumed"]),
+    "bp": Predictor(partial(same_mean, variances=bp_variances), False, ["assumed"]),
+    "save": Predictor(partial(same_mean, variances=mean_field_variances), False, ["assumed"]),
+    "lasso": Predictor(lasso, options=["penalty"]),
+    **{
+        name: Predictor(f, False, ["iterations", "assumed", "learn"])
+        for name, f in LEARNING.items()
+    },
+    **{name: Predictor(f) for name, f in BOUNDS.items()},
 }
 
 
-def default_method(model: Model, iterations: int | None = None) -> str:
-    """LMMSE where it is optimal; otherwise the message passing that suits the matrix."""
-    if isinstance(model.prior, Gaussian) and iterations is None:
+def default_method(model: Model, options: Mapping[str, Any]) -> str:
+    """LMMSE for an estimator that takes it to be optimal; otherwise suitable message passing."""
+    believed, is_linear = options["assumed"] or model, model.given_output is None
+    if options["penalty"]:
+        return "lasso"
+    if isinstance(believed.prior, Gaussian) and is_linear and options["iterations"] is None:
         return "lmmse"
-    return "amp" if isinstance(model.matrix, IID) else "vamp"
+    if isinstance(model.matrix, IID):
+        return "amp" if is_linear else "gamp"
+    return "vamp"
 
 
-def predictor_for(method: str, iterations: int | None) -> Predictor:
-    """Look a method up, and check that it can answer for that many iterations."""
+def check_options(methods: Iterable[str], options: Mapping[str, Any]) -> None:
+    """Refuse an option that none of the methods takes, since it would silently do nothing."""
+    for option in _SPECIAL_OPTIONS:
+        takers = [name for name, entry in PREDICTORS.items() if option in entry.options]
+        if options[option] and not set(methods) & set(takers):
+            raise ValueError(f"{option} is for {', '.join(takers)}, not for {', '.join(methods)}")
+
+
+def predictor_for(method: str, options: Mapping[str, Any]) -> tuple[Predictor, dict[str, Any]]:
+    """Look a method up, with the options that concern it; a bound beside it ignores the rest."""
     predictor = PREDICTORS[checks.choice("method", method, PREDICTORS)]
-    if iterations is not None and not predictor.iterates:
-        iterating = ", ".join(name for name, entry in PREDICTORS.items() if entry.iterates)
-        raise ValueError(f'iterations is for {iterating}; "{method}" has only a final value')
-    return predictor
+    ignored = set(_SPECIAL_OPTIONS) - set(predictor.options)
+    return predictor, {name: value for name, value in options.items() if name not in ignored}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..covariance import Covariance
-from ..equivalents.families import linear_step
+from ..equivalents.families import linear_step, require_linear
 from ..errors import AssumptionError
 from ..fields import Array, abs2
 from ..matrices import Fixed
@@ -17,6 +17,7 @@ from ..state_evolution.channel import GaussianChannel
 from ..state_evolution.linear_steps import UNIT_GAINS, IIDStep
 from ..state_evolution.recursion import fixed_point
 from .averaging import average
+from .clusters import Clusters
 from .lmmse import lmmse
 from .request import Errors, Request
 from .scalar_errors import scalar_errors
@@ -27,6 +28,7 @@ _MOST_ENUMERATED = 1024
 def oracle(request: Request) -> Errors:
     """The limit for a right-invariant family; otherwise exact errors, averaged over supports."""
     model, prior = request.model, request.model.prior
+    require_linear(model, "the oracle")
     if isinstance(prior, Gaussian):
         return lmmse(request)
     if not isinstance(prior, BernoulliGaussian):
@@ -86,16 +88,17 @@ def _sampled(request: Request, size_law: Array, rate: float) -> Errors:
     alone = variances * noise_var / (noise_var + energies)
     loadings = None if target is None else abs2(target).T
     proposal = _size_proposal(size_law, model.n, noise_var[:, 0] / (energies.mean() or 1.0))
+    clusters = Clusters(first * np.sqrt(variances), variances, noise_var, rate)
 
     def sample(rng: np.random.Generator) -> tuple[Array, Array]:
         size = rng.choice(len(proposal), p=proposal)
-        support = rng.choice(model.m, size, replace=False)
+        support, weight = clusters.sample(rng, size)
         A = first if isinstance(model.matrix, Fixed) else whitened(rng)
         if loadings is None:
             control = alone * np.bincount(support, minlength=model.m)
         else:
             control = alone[:, support] @ loadings[support]
-        weight = size_law[size] / proposal[size]
+        weight *= size_law[size] / proposal[size]
         return weight * _errors_on(request, A, support), weight * control
 
     typical = float(proposal @ np.arange(len(proposal)))

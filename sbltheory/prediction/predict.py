@@ -1,5 +1,6 @@
 """The prediction at one operating point."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from .. import checks
 from ..fields import Array, Field
-from ..model import Model
-from .methods import default_method, predictor_for
+from ..matrices import Fixed
+from ..model import Model, checked_model
+from .methods import check_options, default_method, predictor_for
 from .request import Kind, Request, decibels
 
 
@@ -33,12 +35,19 @@ class Prediction:
     field: Field
     history: Array | None = None
     """With ``iterations``: entry k is the mse after k + 1 of them."""
+    history_stderr: Array | None = None
+    """Its sampling error, if it was sampled."""
     scatter: float | None = None
     """For LMMSE: the standard deviation of ``mse`` between matrices of the family."""
     log_det: float | None = None
     """For LMMSE: ln det of the posterior precision."""
     mutual_information: float | None = None
     """For LMMSE: between Gaussian x and y, in nats per snapshot."""
+
+    @property
+    def best_iteration(self) -> int | None:
+        """With ``iterations``: after how many of them the error is least."""
+        return None if self.history is None else int(self.history.argmin()) + 1
 
     def __repr__(self) -> str:
         error = f" ± {self.stderr:.2g}" if self.stderr else ""
@@ -53,8 +62,11 @@ def predict(
     model: Model,
     method: str | None = None,
     *,
+    assumed: Model | None = None,
     target: ArrayLike | None = None,
     iterations: int | None = None,
+    learn: str | Iterable[str] | None = None,
+    penalty: float | None = None,
     seed: int = 0,
     samples: int | None = None,
 ) -> Prediction:
@@ -64,7 +76,14 @@ def predict(
     ----------
     method
         By default ``"lmmse"`` for a Gaussian prior, otherwise matched message passing from the
-        uninformed start: ``"amp"`` for an i.i.d. family and ``"vamp"`` for the rest.
+        uninformed start: ``"amp"`` for an i.i.d. family (``"gamp"`` with an output) and ``"vamp"``
+        for the rest.
+    assumed
+        A model with the prior and the noise that the estimator believes, and the same matrix. An
+        ``"-sbl"`` method starts from that prior and holds that noise, unless ``learn`` names
+        ``"noise_var"``.
+    penalty
+        For ``"lasso"``: the weight in ``‖y − A x‖² / 2 + penalty Σ ‖x_i‖``.
     target
         A matrix B; the error is then that of ``B x``.
     iterations
@@ -85,12 +104,21 @@ def predict(
     amp: mse 0.00136853 (-21.65 dB); limit, real
     """
     options = checked_options(
-        model, target=target, iterations=iterations, seed=seed, samples=samples
+        model,
+        assumed=assumed,
+        learn=learn,
+        penalty=penalty,
+        target=target,
+        iterations=iterations,
+        seed=seed,
+        samples=samples,
     )
-    method = default_method(model, iterations) if method is None else method
+    method = default_method(model, options) if method is None else method
     points = np.array([model.noise_var]), np.array([model.n])
-    request = Request(model, *points, detailed=True, **options)
-    errors = predictor_for(method, iterations).errors(request)
+    predictor, own_options = predictor_for(method, options)
+    check_options([method], options)
+    request = Request.of(model, *points, detailed=True, **own_options)
+    errors = predictor.errors(request)
     assert errors.per_component is not None
     mse = float(errors.mse[0])
     return Prediction(
@@ -103,6 +131,7 @@ def predict(
         stderr=0.0 if errors.stderr is None else float(errors.stderr[0]),
         field=model.field,
         history=None if errors.history is None else errors.history[:, 0],
+        history_stderr=None if errors.history_stderr is None else errors.history_stderr[:, 0],
         **errors.extras,
     )
 
@@ -110,17 +139,42 @@ def predict(
 def checked_options(
     model: Model,
     *,
+    assumed: Model | None = None,
     target: ArrayLike | None = None,
     iterations: int | None = None,
+    learn: str | Iterable[str] | None = None,
+    penalty: float | None = None,
     seed: int = 0,
     samples: int | None = None,
 ) -> dict[str, Any]:
     """The options of :func:`predict`, as the fields of a request."""
-    if not isinstance(model, Model):
-        raise ValueError(f"model must be a sbltheory.Model, got {type(model).__name__}")
+    checked_model(model)
+    learned = frozenset([learn] if isinstance(learn, str) else learn or ())
+    for name in learned:
+        checks.choice("learn", name, ["prior", "noise_var"])
+    if assumed is not None:
+        _check_assumed(model, assumed)
     return {
+        "assumed": assumed,
+        "noise_ratio": assumed.noise_var / model.noise_var if assumed and model.noise_var else None,
+        "learn": learned,
+        "penalty": None if penalty is None else float(checks.powers("penalty", penalty, [0])),
         "target": model.check_target(target),
-        "iterations": None if iterations is None else checks.count("iterations", iterations),
+        "iterations": None
+        if iterations is None
+        else checks.count("iterations", iterations, most=10**5),
         "seed": checks.seed(seed),
         "samples": None if samples is None else checks.count("samples", samples, least=2),
     }
+
+
+def _check_assumed(model: Model, assumed: Model) -> None:
+    checked_model(assumed, "assumed")
+    true, other = model.matrix, assumed.matrix
+    is_same = repr(true) == repr(other)
+    if is_same and isinstance(true, Fixed) and isinstance(other, Fixed):
+        is_same = np.array_equal(true.array, other.array)
+    if not is_same or repr(assumed.given_output) != repr(model.given_output):
+        raise ValueError(
+            "assumed must have the model's own matrix and output; use model.replace(...)"
+        )

@@ -1,7 +1,7 @@
 """What a predictor is asked, and what it answers. Both cover all points of a curve at once."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -24,10 +24,34 @@ class Request:
     samples: int | None = None
     assumed: Model | None = None
     """What the estimator believes, if that is not the truth."""
-    assumed_noise_var: Array | None = None
     learn: frozenset[str] = frozenset()
+    penalty: float | None = None
     detailed: bool = False
     """Whether the one point's ``per_component`` and ``extras`` are wanted too."""
+    assumed_noise_var: Array | None = None
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        noise_var: Array,
+        n: Array,
+        *,
+        noise_ratio: float | None = None,
+        **options: Any,
+    ) -> Self:
+        """With the assumed model moved along: to this matrix, and in step with the true noise."""
+        assumed = options.get("assumed")
+        if assumed is not None:
+            options["assumed"] = assumed.replace(
+                matrix=model.matrix, noise_var=assumed.noise_var, field=model.field
+            )
+            options["assumed_noise_var"] = (
+                np.full_like(noise_var, assumed.noise_var)
+                if noise_ratio is None
+                else noise_ratio * noise_var
+            )
+        return cls(model, noise_var, n, **options)
 
 
 @dataclass(frozen=True, eq=False)

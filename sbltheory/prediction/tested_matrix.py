@@ -4,12 +4,14 @@ import numpy as np
 
 from ..covariance import WHITE, Covariance
 from ..errors import AssumptionError
-from ..fields import Array, abs2
+from ..fields import Array, abs2, adjoint
 from ..matrices import Fixed
 from ..matrices.genericity import objection
 from ..model import Model
 from ..numerics.scale_rule import ScaleRule
+from ..numerics.svd import SVD
 from ..posterior import GaussianPosterior
+from ..priors import BernoulliGaussian
 from ..state_evolution.channel import Channel, extrinsic_variance
 from ..state_evolution.linear_steps import RowStep, SpectrumStep
 
@@ -30,10 +32,32 @@ class TestedMatrix:
     def _refusal(self, reason: str) -> AssumptionError:
         matrix = self.model.matrix
         name = "this matrix" if isinstance(matrix, Fixed) else repr(matrix)
-        return AssumptionError(
-            f'state evolution does not apply to {name}: {reason}; "oracle" is a lower bound on '
-            'the least possible error and "lmmse" an upper bound'
-        )
+        instead = '"lmmse" is an upper bound on the least possible error'
+        if self.model.given_output is not None:
+            instead = "simulate instead"
+        elif isinstance(self.model.prior, BernoulliGaussian):
+            instead = (
+                '"oracle" is a lower bound on the least possible error and "lmmse" an upper bound'
+            )
+        return AssumptionError(f"state evolution does not apply to {name}: {reason}; {instead}")
+
+    def check_rows(self) -> None:
+        """A non-linear output also needs each entry of ``A x`` to be Gaussian, and all alike."""
+        left, values, right = self._white.svd
+        energies = abs2(self.A)
+        rows = energies.sum(axis=1)
+        reason = objection(SVD(adjoint(right), values, adjoint(left)))
+        if reason:
+            reason = f"its transpose fails the test, as {reason}"
+        elif rows.std() > 0.3 * rows.mean() or (energies**2).sum() > 0.1 * rows @ rows:
+            reason = "its rows are too sparse or too unequal"
+        elif values[0] ** 2 > 0.2 * rows.sum():
+            reason = "one singular value holds much of its energy, as with a non-zero mean"
+        if reason:
+            raise AssumptionError(
+                f"state evolution for a non-linear output does not apply to this matrix: {reason}; "
+                "simulate instead"
+            )
 
     def vamp_step(self, noise_var: Array) -> SpectrumStep:
         """The linear step for this spectrum."""

@@ -1,7 +1,7 @@
 """What every prior provides."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -9,22 +9,40 @@ from numpy.typing import ArrayLike
 
 from .. import checks
 from ..covariance import Covariance
+from ..errors import AssumptionError
 from ..fields import Array, Field
+from ..numerics.tabulated import Tabulated
+from .expectation import relative_mmse
 
 # Noise is held between these multiples of a component's variance, so that nothing overflows.
 NOISE_RANGE = (1e-200, 1e200)
+# Outside this range, the MMSE is proportional to the noise or constant.
+_TABLE_RANGE = (1e-41, 1e41)
 
 
 class Prior(ABC):
     """Independent components ``x_i = sqrt(variances[i]) * u_i``, with one law for all ``u_i``.
 
-    A subclass describes the law of u; the scale of each component is handled here.
+    A subclass describes the law of u; the scale of each component is handled here. Estimators need
+    :meth:`denoise_unit` and simulations :meth:`sample_unit`. With :meth:`log_marginal_unit` as
+    well, every prediction follows by quadrature.
     """
 
     is_complex = False
     unit_power = 1.0
     """``E|u − E u|²``."""
     unit_mean: complex = 0.0
+    rate = 1.0
+    """The probability that u is not zero."""
+    is_real_valued = False
+    """Whether u stays real when the data are complex; it is then described in the real field."""
+    rotations = 1
+    """u keeps its law under a rotation by 2π / rotations; 0 means under any rotation, of the
+    phase and between snapshots."""
+    couples_snapshots = False
+    """Whether the snapshots of a component depend on each other, as with a shared support."""
+    reach = 40.0
+    """A bound on |u| outside which its probability and its power are negligible."""
 
     def __init__(self, variances: ArrayLike = 1.0) -> None:
         self.variances = checks.powers("variances", variances, [0, 1])
@@ -40,9 +58,39 @@ class Prior(ABC):
         ``r`` is (m, snapshots) and ``noise_var`` broadcasts against it.
         """
 
-    @abstractmethod
+    def log_marginal_unit(self, r: Array, noise_var: Array, field: Field) -> Array:
+        """ln of the density of each row of ``r = u + noise``; shape (m,)."""
+        raise AssumptionError(f"{self!r} has no log_marginal_unit, so it cannot be the true prior")
+
+    def posterior_unit(
+        self, r: Array, noise_var: Array, field: Field
+    ) -> tuple[Array, Array, Array]:
+        """The log marginal, mean and variance together; override it if they share work."""
+        return self.log_marginal_unit(r, noise_var, field), *self.denoise_unit(r, noise_var, field)
+
+    def landmarks(self, noise_var: Array) -> tuple[Array, Array]:
+        """Centres and variances of the narrow features of u's law, to guide the quadrature."""
+        return np.zeros(1), np.zeros(1)
+
+    def real_parts(self) -> "tuple[Prior, int] | None":
+        """In the complex field: a real prior, and how many parts of u follow it up to scale."""
+        return (self, 1) if self.is_real_valued else None
+
     def unit_mmse(self, noise_var: Array, field: Field, snapshots: int) -> Array:
-        """The mean of that posterior variance, for each entry of ``noise_var``."""
+        """The mean posterior variance of u, for each entry of ``noise_var``."""
+        if field == "complex" and (parts := self.real_parts()):
+            return parts[0].unit_mmse(noise_var * parts[1] / 2, "real", snapshots)
+        key = field, snapshots if self.couples_snapshots else 1
+        if key not in self._mmse_tables:
+            self._mmse_tables[key] = Tabulated(partial(relative_mmse, self, *key))
+        noise = np.minimum(noise_var, _TABLE_RANGE[1])
+        return (
+            noise / (1 + noise) * self._mmse_tables[key](np.log(np.maximum(noise, _TABLE_RANGE[0])))
+        )
+
+    @cached_property
+    def _mmse_tables(self) -> dict[tuple[Field, int], Tabulated]:
+        return {}
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -68,7 +116,8 @@ class Prior(ABC):
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, int], field: Field) -> Array:
         """Draw x, with shape (m, snapshots)."""
-        return np.sqrt(self.variances)[..., None] * self.sample_unit(rng, shape, field)
+        unit = self.sample_unit(rng, shape, "real" if self.is_real_valued else field)
+        return np.sqrt(self.variances)[..., None] * unit
 
     def denoise(self, r: Array, noise_var: Array | float, field: Field) -> tuple[Array, Array]:
         """Posterior mean and variance of x given ``r = x + noise``; r is (m, snapshots)."""
@@ -76,6 +125,8 @@ class Prior(ABC):
         divisor = np.where(variances > 0, variances, 1)
         with np.errstate(over="ignore"):
             unit_noise = np.clip(noise_var / divisor, *NOISE_RANGE)
+        if field == "complex" and self.is_real_valued:
+            r, unit_noise, field = r.real, unit_noise / 2, "real"
         mean, variance = self.denoise_unit(r / np.sqrt(divisor), unit_noise, field)
         return np.sqrt(variances) * mean, np.broadcast_to(variances * variance, r.shape)
 

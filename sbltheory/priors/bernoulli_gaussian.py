@@ -4,18 +4,15 @@ import functools
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .. import checks
-from ..fields import KAPPA, Array, Field, abs2, normal
-from .base import Prior
+from ..fields import KAPPA, Array, Field, abs2, log_normal, normal
+from .spike_and_slab import LARGEST_EXPONENT, SpikeAndSlab
 
 # Quadrature errors are kept near exp(-_DIGITS) of the result.
 _DIGITS = 32
-_LARGEST_EXPONENT = 700
 
 
-class BernoulliGaussian(Prior):
+class BernoulliGaussian(SpikeAndSlab):
     """Each component is zero or, with probability ``rate``, Gaussian with its own variance.
 
     Several snapshots share one support.
@@ -24,20 +21,20 @@ class BernoulliGaussian(Prior):
     BernoulliGaussian(rate=0.1, variances=1)
     """
 
-    def __init__(self, rate: float, variances: ArrayLike = 1.0) -> None:
-        super().__init__(variances)
-        self.rate = checks.fraction("rate", rate)
+    rotations = 0
 
-    @property
-    def unit_power(self) -> float:  # type: ignore[override]
-        return self.rate
+    def sample_slab(self, rng: np.random.Generator, shape: tuple[int, int], field: Field) -> Array:
+        return normal(rng, shape, field)
 
-    def with_rate(self, rate: float, m: int) -> Prior:
-        return BernoulliGaussian(rate, self.variances)
+    def slab_posterior(
+        self, r: Array, noise_var: Array, field: Field
+    ) -> tuple[Array, Array, Array]:
+        gain = 1 / (1 + noise_var)
+        evidence = KAPPA[field] * (gain * abs2(r) / noise_var - np.log1p(1 / noise_var))
+        return evidence, gain * r, gain * noise_var
 
-    def sample_support(self, rng: np.random.Generator, m: int) -> Array:
-        """Which components are active, as a boolean mask."""
-        return rng.random(m) < self.rate
+    def slab_log_marginal(self, r: Array, noise_var: Array, field: Field) -> Array:
+        return log_normal(r, 1 + noise_var, field)
 
     def support_size_law(self, m: int) -> Array:
         """The probability of 0, 1, ..., m active components."""
@@ -46,21 +43,6 @@ class BernoulliGaussian(Prior):
         k = np.arange(m + 1)
         ways = gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
         return np.exp(ways + xlogy(k, self.rate) + xlog1py(m - k, -self.rate))
-
-    def sample_unit(self, rng: np.random.Generator, shape: tuple[int, int], field: Field) -> Array:
-        return self.sample_support(rng, shape[0])[:, None] * normal(rng, shape, field)
-
-    def _log_odds_of_zero(self) -> float:
-        return math.log1p(-self.rate) - math.log(self.rate) if self.rate < 1 else -math.inf
-
-    def denoise_unit(self, r: Array, noise_var: Array, field: Field) -> tuple[Array, Array]:
-        gain = 1 / (1 + noise_var)
-        energy = abs2(r)
-        evidence = np.sum(gain * energy / noise_var - np.log1p(1 / noise_var), 1, keepdims=True)
-        exponent = self._log_odds_of_zero() - KAPPA[field] * evidence
-        odds = np.exp(np.minimum(exponent, _LARGEST_EXPONENT))
-        active = 1 / (1 + odds)
-        return active * gain * r, active * gain * (noise_var + odds * active * gain * energy)
 
     def unit_mmse(self, noise_var: Array, field: Field, snapshots: int) -> Array:
         """``b w (rate + (1 − rate) b E[π t] / E[t])``, with w the noise and b = 1 / (1 + w).
@@ -72,14 +54,11 @@ class BernoulliGaussian(Prior):
         t, weights = _false_alarm_rule(shape, self.rate)
         gain = 1 / (1 + noise_var)
         exponent = np.multiply.outer(-gain, t)
-        exponent += (self._log_odds_of_zero() + shape * np.log1p(1 / noise_var))[..., None]
-        odds = np.exp(np.minimum(exponent, _LARGEST_EXPONENT, out=exponent), out=exponent)
+        exponent += (self.log_odds_of_zero + shape * np.log1p(1 / noise_var))[..., None]
+        odds = np.exp(np.minimum(exponent, LARGEST_EXPONENT, out=exponent), out=exponent)
         odds += 1
         false_alarms = np.reciprocal(odds, out=odds) @ weights
         return gain * noise_var * (self.rate + (1 - self.rate) * gain * false_alarms)
-
-    def __repr__(self) -> str:
-        return f"BernoulliGaussian(rate={self.rate:g}, {self._describe_variances()})"
 
 
 @functools.lru_cache(maxsize=256)
@@ -91,7 +70,11 @@ def _false_alarm_rule(shape: float, rate: float) -> tuple[Array, Array]:
     """
     reach = _DIGITS + 4 - math.log(rate)
     step = 2 * math.pi**2 / _DIGITS
-    s = np.arange(-9.1, shape + reach + math.sqrt(shape * reach) + 2, step)
+    s = np.arange(
+        max(-9.1, shape - 2 * math.sqrt(shape * reach) - 9.1),
+        shape + reach + math.sqrt(2 * shape * reach),
+        step,
+    )
     crowding = np.exp(-s / 3)
     u = s - crowding
     t = -u / np.expm1(-u)

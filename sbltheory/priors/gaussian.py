@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from .. import checks
 from ..covariance import Covariance
-from ..fields import Array, Field, normal
+from ..fields import Array, Field, log_normal, normal
 from .base import Prior
 
 
@@ -17,6 +17,8 @@ class Gaussian(Prior):
     >>> Gaussian(covariance=[[1.0, 0.9], [0.9, 1.0]])
     Gaussian(2 by 2 covariance)
     """
+
+    rotations = 0
 
     def __init__(
         self, variances: ArrayLike | None = None, *, covariance: ArrayLike | None = None
@@ -44,6 +46,9 @@ class Gaussian(Prior):
 
     def denoise_unit(self, r: Array, noise_var: Array, field: Field) -> tuple[Array, Array]:
         return r / (1 + noise_var), noise_var / (1 + noise_var)
+
+    def log_marginal_unit(self, r: Array, noise_var: Array, field: Field) -> Array:
+        return log_normal(r, 1 + noise_var, field).sum(axis=1)
 
     def unit_mmse(self, noise_var: Array, field: Field, snapshots: int) -> Array:
         return noise_var / (1 + noise_var)

@@ -23,15 +23,16 @@ class Sparse(BernoulliGaussian):
     """
 
     def __init__(self, k: int, variances: ArrayLike = 1.0) -> None:
-        # The rate is known only once `for_size` gives m.
+        # The rate is that of m = k until `for_size` gives m.
         Prior.__init__(self, variances)
         self.k = checks.count("k", k)
+        self._set_rate(1.0)
 
     def for_size(self, m: int) -> Self:
         if self.k > m:
             raise ValueError(f"prior has k = {self.k} non-zeros, but the matrix has {m} columns")
         sized = copy.copy(super().for_size(m))
-        sized.rate = self.k / m
+        sized._set_rate(self.k / m)
         vars(sized).pop("covariance", None)
         return sized
 

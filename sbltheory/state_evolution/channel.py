@@ -23,6 +23,11 @@ class Channel:
         self.unit_mmse = unit_mmse
         self.power = unit_power * float(self.rule.nodes @ self.rule.weights)
 
+    @property
+    def faint_noise(self) -> float:
+        """A w at which almost nothing of x shows, but more than rounding error."""
+        return max(1e7 * self.power, 100 * float(self.rule.nodes.max()))
+
     def _unit_noise(self, w: Array) -> Array:
         with np.errstate(over="ignore"):
             return np.minimum(

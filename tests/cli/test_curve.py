@@ -78,3 +78,29 @@ def test_bad_input_is_one_line_with_status_2(files, capsys, arguments, message):
     assert run(arguments) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def first_row(arguments):
+    assert run(f"{arguments} --out mse.csv") == 0
+    return pd.read_csv("mse.csv").iloc[0]
+
+
+def test_named_laws_and_a_mismatch():
+    one_bit = first_row("--matrix iid:2000x1000 --output sign --noise-var 0")
+    assert one_bit.mse == pytest.approx(0.2717018260292881, rel=1e-10)
+    linear = first_row("--matrix iid:100x100 --prior qam:4 --assumed-prior gaussian --noise-var 1")
+    assert linear.mse == pytest.approx((5**0.5 - 1) / 2)
+    hopeful = first_row("--matrix iid:50x100 --rate 0.1 --assumed-noise-db -10 --snr-db 10,20")
+    assert hopeful.reported_mse < hopeful.mse / 2
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ("require --matrix iid:5x1000 --rate 0.1 --noise-var 0 --nmse-db -100", "n = 208 (real)"),
+        ("threshold --rate 0.1", "amp     0.20755908"),
+    ],
+)
+def test_design_commands(capsys, command, line):
+    assert main(command.split()) == 0
+    assert line in capsys.readouterr().out.splitlines()

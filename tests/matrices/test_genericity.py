@@ -39,6 +39,7 @@ STRUCTURED = {
     "unequal norms under a large mean": lambda rng: (
         gaussian_matrix(rng, 128, 256) * np.geomspace(1, 10, 256) + 10
     ),
+    "a zero column, very wide": lambda rng: gaussian_matrix(rng, 100, 1000) * (np.arange(1000) > 0),
     "few rows": lambda rng: gaussian_matrix(rng, 10, 20),
     "zero": lambda rng: np.zeros((60, 80)),
 }

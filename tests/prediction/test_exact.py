@@ -3,6 +3,8 @@ import itertools
 import mpmath as mp
 import numpy as np
 import pytest
+from scipy.integrate import quad
+from scipy.stats import hypergeom, norm
 
 import sbltheory as sbl
 from sbltheory import matrices, priors
@@ -60,7 +62,8 @@ def test_adjacent_dft_rows_get_the_exact_value_not_the_haar_one():
     model = sbl.Model(priors.Gaussian(variances), A, noise_var=0.02)
     exact = np.trace(posterior_covariance(A, np.diag(variances), 0.02 * np.eye(64))).real / 128
     assert sbl.predict(model).mse == pytest.approx(exact, rel=1e-10)
-    assert sbl.predict(model, "vamp").mse == pytest.approx(exact, rel=1e-10)
+    with pytest.raises(sbl.AssumptionError):
+        sbl.predict(model, "vamp")
     assert exact > 1.8 * sbl.predict(model.replace(matrix=matrices.RowOrthogonal(64, 128))).mse
 
 
@@ -120,3 +123,57 @@ def test_oracle_matches_enumeration_even_when_rare_supports_set_the_mean(
     np.testing.assert_allclose(
         prediction.per_component, expected, rtol=0.5 if noise_var < 1 else 0.01
     )
+
+
+def test_oracle_finds_the_rare_supports_that_hold_parallel_columns():
+    A = np.exp(1j * np.pi * np.outer(np.arange(32), np.sin(np.linspace(-1.57, 1.57, 150))))
+    model = sbl.Model(priors.Sparse(2), A, snr_db=40)
+    overlaps = abs(A.conj().T @ A)[np.triu_indices(150, 1)]
+    errors = sum(1 / (1 + (32 + sign * overlaps) / model.noise_var) for sign in (-1, 1))
+    prediction = sbl.predict(model, "oracle", samples=1500)
+    assert abs(prediction.mse - errors.mean() / 150) < 3 * prediction.stderr < 0.6 * prediction.mse
+
+
+def test_partial_dft_counts_the_rare_row_sets_that_alias_two_taps():
+    model = sbl.Model(
+        priors.Gaussian(np.arange(64) % 32 == 0), matrices.PartialDFT(12, 64), snr_db=60
+    )
+    odd = np.arange(13)
+    errors = sum(1 / (1 + rows / 6 / model.noise_var) for rows in (odd, 12 - odd)) / 64
+    prediction = sbl.predict(model, samples=1500)
+    expected = hypergeom(64, 32, 12).pmf(odd) @ errors
+    assert abs(prediction.mse - expected) < 3 * prediction.stderr < 0.4 * prediction.mse
+
+
+def test_scatter_of_a_target_under_a_flat_partial_dft_matches_all_row_sets():
+    target = gaussian_matrix(np.random.default_rng(0), 2, 8, "complex")
+    errors = [
+        np.trace(
+            target
+            @ posterior_covariance(dft_rows(rows, 8), 2 * np.eye(8), 0.3 * np.eye(3))
+            @ target.conj().T
+        ).real
+        / 2
+        for rows in itertools.combinations(range(8), 3)
+    ]
+    prediction = sbl.predict(
+        sbl.Model(priors.Gaussian(2), matrices.PartialDFT(3, 8), noise_var=0.3), target=target
+    )
+    assert (prediction.mse, prediction.scatter) == pytest.approx((np.mean(errors), np.std(errors)))
+
+
+def test_one_nearly_noiseless_row_acts_as_a_constraint():
+    A = np.random.default_rng(0).standard_normal((20, 10))
+    noises = (np.where(np.arange(20) == 5, tiny, 1) for tiny in (1e-10, 1e-32))
+    errors = [
+        sbl.predict(sbl.Model(priors.Gaussian(1), A, noise_cov=noise)).mse for noise in noises
+    ]
+    assert errors[1] == pytest.approx(errors[0], rel=1e-8)
+
+
+def test_a_profile_with_few_entries_per_row_is_averaged():
+    prediction = sbl.predict(
+        sbl.Model(priors.Gaussian(1), matrices.VarianceProfile(np.eye(50)), noise_var=1)
+    )
+    expected = quad(lambda a: norm.pdf(a) / (1 + a * a), -10, 10)[0]
+    assert prediction.mse == pytest.approx(expected, abs=3 * prediction.stderr)

@@ -18,9 +18,8 @@ def iid_mse(rate, ratio, noise_var, field="real", **options):
     return sbl.predict(model, **options).mse
 
 
-def test_linear_reference_cases(shared):
+def test_reference_cases(shared):
     cases = json.loads((shared / "reference.json").read_text())["cases"]
-    cases = [c for c in cases if (c["prior"], c["output"]) == ("bernoulli_gaussian", "awgn")]
     assert cases
     for case in cases:
         m = case.get("m", 10**6)
@@ -32,9 +31,12 @@ def test_linear_reference_cases(shared):
             matrix = {"iid": matrices.IID, "row_orthogonal": matrices.RowOrthogonal}[
                 case["matrix"]
             ](n, m)
-        prior = priors.BernoulliGaussian(case["rho"], case["var"])
+        prior = priors.Binary() if case["prior"] == "binary" else priors.Gaussian(case["var"])
+        if "rho" in case:
+            prior = priors.BernoulliGaussian(case["rho"], case["var"])
+        output = sbl.outputs.Sign() if case["output"] == "sign" else None
         field = "complex" if case["complex"] else "real"
-        model = sbl.Model(prior, matrix, noise_var=case["noise_var"], field=field)
+        model = sbl.Model(prior, matrix, noise_var=case["noise_var"], output=output, field=field)
         assert sbl.predict(model).mse == pytest.approx(case["mse"], rel=1e-10, abs=0), case
 
 

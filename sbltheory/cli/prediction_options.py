@@ -1,0 +1,100 @@
+"""The options of a prediction, shared by ``curve`` and ``require``."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+import numpy as np
+
+from .. import checks
+from ..model import Model
+from .arguments import Values, read_array, read_vector
+from .laws import named_prior
+from .model_options import FILE_OPTIONS, build_model, model_options
+
+INPUT_FILES = (*FILE_OPTIONS, "target", "assumed_profile")
+_AXES = ("n", "rate", "snapshots", "snr_db", "noise_var")
+
+_OPTIONS = [
+    click.option("--rate", type=Values(), help="Share of non-zero components."),
+    click.option("--snr-db", type=Values(), help="E|Ax|² over the noise power."),
+    click.option("--noise-var", type=Values(), help="The noise variance, in place of --snr-db."),
+    click.option("--n", type=Values(), help="Numbers of measurements, for a family."),
+    click.option("--snapshots", type=Values(), help="Snapshots that share a support."),
+    click.option("--target", metavar="FILE", help="A matrix B: give the error of B x."),
+    click.option("--iterations", type=int, help="Stop an iterative method after this many."),
+    click.option("--penalty", type=float, help="The weight of the l1 norm, for lasso."),
+    click.option("--learn-noise", is_flag=True, help="Let an -sbl method learn the noise."),
+    click.option(
+        "--assumed-profile", metavar="FILE", help="The variances that the estimator believes."
+    ),
+    click.option(
+        "--assumed-prior", metavar="NAME", help="The law that it believes, or 'gaussian'."
+    ),
+    click.option("--assumed-rate", type=float, help="The share of non-zeros that it believes."),
+    click.option("--assumed-noise-db", type=float, help="By how much it overestimates the noise."),
+    click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
+]
+
+
+def prediction_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that :func:`model_and_options` takes, those of the model among them."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return model_options(command)
+
+
+def model_and_options(given: dict[str, Any], default_snr_db: str) -> tuple[Model, dict[str, Any]]:
+    """The model, and keyword arguments for ``curve``; options with several values are swept."""
+    given = dict(given)
+    values = {name: value for name in _AXES if (value := given.pop(name)) is not None}
+    if "snr_db" in values and "noise_var" in values:
+        raise ValueError("--snr-db and --noise-var cannot be used together")
+    if not values.keys() & {"snr_db", "noise_var"} and given["noise_cov"] is None:
+        values["snr_db"] = Values().convert(default_snr_db, None, None)
+    options = {name: given.pop(name) for name in ("target", "iterations", "penalty", "seed")}
+    options["learn"] = "noise_var" if given.pop("learn_noise") else None
+    if options["target"] is not None:
+        options["target"] = checks.array(
+            "--target", read_array("--target", options["target"]), [1, 2]
+        )
+    beliefs = {
+        name: given.pop(f"assumed_{name}") for name in ("profile", "prior", "rate", "noise_db")
+    }
+
+    rate = values["rate"][0] if "rate" in values else None
+    model = build_model(rate=rate, **given)
+    options |= {name: value for name, value in values.items() if len(value) > 1}
+    for name in values.keys() - options.keys() - {"rate"}:
+        (value,) = values[name]
+        change = {"matrix": model.matrix.with_rows(value)} if name == "n" else {name: value}
+        model = model.replace(**change)
+    if any(value is not None for value in beliefs.values()):
+        if "rate" in options and beliefs["rate"] is None and beliefs["prior"] is None:
+            raise ValueError("--assumed-rate must be given when --rate is swept under a mismatch")
+        options["assumed"] = _assumed(model, given["prior"], **beliefs)
+    return model, options
+
+
+def _assumed(
+    model: Model,
+    true_law: str | None,
+    profile: str | None,
+    prior: str | None,
+    rate: float | None,
+    noise_db: float | None,
+) -> Model:
+    """The true model, changed in what was named."""
+    believed = model.prior
+    if (profile, prior, rate) != (None, None, None):
+        variances = (
+            believed.variances
+            if profile is None
+            else read_vector("--assumed-profile", profile, model.m)
+        )
+        if prior is None and rate is None and believed.rate < 1:
+            rate = believed.rate
+        law = None if prior == "gaussian" else prior or true_law
+        believed = named_prior(law, rate, variances)
+    factor = 10 ** (np.clip(checks.number("--assumed-noise-db", noise_db or 0), -600, 600) / 10)
+    return model.replace(prior=believed, noise_var=model.noise_var * factor)
