@@ -16,7 +16,7 @@ class Estimate:
     variance: Array
     """The estimator's own belief about its error, per component."""
     prior_variances: Array
-    """``E|x_i|²`` under the prior that was used."""
+    """The variance of each component under the prior, given or learned."""
     noise_var: float
     method: str
     field: Field
@@ -27,7 +27,7 @@ class Estimate:
     history: list[Array] | None = None
     """With ``keep_history``: the mean after each iteration."""
     route: str | None = None
-    """The route that ``"auto"`` took."""
+    """For ``"auto"``: ``"vamp"``, ``"search"``, ``"ridge"``, ``"lmmse"`` or ``"empty"``."""
 
     def __repr__(self) -> str:
         route = f" by {self.route}" if self.route else ""

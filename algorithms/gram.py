@@ -1,4 +1,4 @@
-"""Solves with ``g G + s I`` for many g and s, and the eigenvalues of the Gram matrix G."""
+"""A Gram matrix G: its rows, its eigenvalues, and solves with ``g G + s I`` for many g and s."""
 
 from collections.abc import Callable
 
@@ -14,6 +14,20 @@ _EXHAUSTED = 1e-6
 _MOST_GRADIENT_STEPS = 200
 
 
+class GramRows:
+    """Rows of ``Bᴴ B``, each computed when first needed."""
+
+    def __init__(self, B: Array) -> None:
+        self.B = B
+        self._rows: dict[int, Array] = {}
+
+    def __getitem__(self, indices: Array) -> Array:
+        if new := [index for index in indices.tolist() if index not in self._rows]:
+            self._rows.update(zip(new, adjoint(self.B[:, new]) @ self.B, strict=True))
+        rows = [self._rows[index] for index in indices.tolist()]
+        return np.array(rows, self.B.dtype).reshape(len(indices), self.B.shape[1])
+
+
 class FactoredGram:
     """``G = Q T Qᴴ`` with T tridiagonal: half the cost of eigenvectors, and as useful here."""
 
@@ -22,7 +36,7 @@ class FactoredGram:
 
         size = len(gram)
         names = ("hetrd", "ungqr") if np.iscomplexobj(gram) else ("sytrd", "orgqr")
-        reduce, expand, self._solve = get_lapack_funcs((*names, "ptsv"), (gram,))
+        reduce, expand = get_lapack_funcs(names, (gram,))
         packed, self._diagonal, beside, factors, _ = reduce(gram, lower=True, lwork=32 * size)
         self._beside = beside
         self._axes = np.eye(size, dtype=gram.dtype, order="F")
@@ -34,11 +48,14 @@ class FactoredGram:
 
     def solve(self, b: Array, g: float, s: float, guess: Array, tol: float) -> Array:
         """Exact, so the guess and the tolerance are not needed."""
+        from scipy.linalg import get_lapack_funcs
+
         diagonal = g * self._diagonal + s
         if len(diagonal) == 1:
             return b / diagonal
         rotated = adjoint(adjoint(b) @ self._axes)
-        *_, solution, failed = self._solve(diagonal, g * self._beside, rotated)
+        tridiagonal_solve = get_lapack_funcs("ptsv", (rotated,))
+        *_, solution, failed = tridiagonal_solve(diagonal, g * self._beside, rotated)
         return np.nan * b if failed else self._axes @ solution
 
 

@@ -67,7 +67,7 @@ class OperatorMap:
         forward = checks.array("the output of A", self.apply(x), [2])
         back = checks.array("the output of the adjoint of A", self.apply_adjoint(z), [2])
         typical = np.linalg.norm(forward) + np.linalg.norm(back)
-        if abs(np.vdot(z, forward) - np.vdot(back, x)) > _ADJOINT_TOLERANCE * typical:
+        if abs(np.sum(z.conj() * forward) - np.sum(back.conj() * x)) > _ADJOINT_TOLERANCE * typical:
             raise ValueError("A is not linear, or its rmatvec is not the adjoint of its matvec")
 
     @property
@@ -144,7 +144,7 @@ class SparseMap(OperatorMap):
         self.source = A.astype(complex if self.is_complex else float).tocsr()
         if not np.isfinite(self.source.data).all():
             raise ValueError("A must be finite, with no NaN or inf")
-        self._adjoint = adjoint(self.source).tocsr()
+        self._adjoint = self.source.conj().T.tocsr()
 
     def _product(self, columns: Array, is_adjoint: bool) -> Array:
         return (self._adjoint if is_adjoint else self.source) @ columns

@@ -18,15 +18,18 @@ from sbltheory.priors import Prior
 from . import automatic, known_prior, learned, nonlinear, sparse
 from .estimate import Estimate
 from .known_prior.lmmse import lmmse
+from .learned.fast import fast_sbl
 from .loop import Schedule
+from .method import Method
 from .prepared import PreparedMatrix
 from .problem import Problem
 
-METHODS = automatic.METHODS | known_prior.METHODS | learned.METHODS | sparse.METHODS
+_FAST = {"fast-sbl": Method(fast_sbl, "noise", automatic.METHODS["auto"].learns, 100_000, 1e-3)}
+METHODS = automatic.METHODS | known_prior.METHODS | learned.METHODS | _FAST | sparse.METHODS
 
 
 def solve(
-    A: ArrayLike | PreparedMatrix,
+    A: Any,
     y: ArrayLike,
     method: str = "auto",
     *,
@@ -43,28 +46,42 @@ def solve(
     keep_history: bool = False,
     **options: Any,
 ) -> Estimate:
-    """Estimate x from ``y = A x + v``, given the prior and the noise.
+    """Estimate x from ``y = A x + v``. What is passed is held fixed, and the rest is learned.
 
     Parameters
     ----------
+    A
+        An array, a SciPy sparse matrix, a SciPy or PyLops operator, or a ``PreparedMatrix``.
     y
         Shape (n,), or (n, snapshots) for columns that share a support.
     method
-        One of ``METHODS``. ``"auto"`` is ``"lmmse"`` for a Gaussian prior and ``"vamp"`` otherwise.
+        One of ``METHODS``. ``"auto"`` suits any matrix, and names its choice in ``route``.
+    noise_cov
+        In place of ``noise_var``: the noise covariance, or its diagonal.
+    output
+        The g of ``y = g(A x + v)``, from ``sbltheory.outputs``.
     support
         For ``"oracle"``: the indices of the non-zeros, or a boolean mask.
+    learn
+        ``"prior"``, ``"noise_var"`` or both: learn these although they were passed.
     max_iter, tol
         Iteration stops when a step moves the mean by less than ``tol`` times the smaller of its
-        norm and its standard deviation. Any other stop warns, and shows in ``status``.
+        norm and its standard deviation, unless the method has a rule of its own. Any other stop
+        warns, and shows in ``status``.
     damping
         The share of each step that is taken. By default 1, and less once the steps oscillate.
+    options
+        Those of the method.
 
     Examples
     --------
     >>> from sbltheory.priors import Gaussian
     >>> A = [[1, 1, 0], [0, 1, 1]]
-    >>> solve(A, [1, 2], "lmmse", prior=Gaussian(1), noise_var=1).mean.round(3)
+    >>> solve(A, [1, 2], prior=Gaussian(1), noise_var=1).mean.round(3)
     array([0.125, 0.75 , 0.625])
+    >>> A = np.random.default_rng(0).standard_normal((100, 200))
+    >>> np.flatnonzero(abs(solve(A, A[:, 3] - 2 * A[:, 70]).mean) > 1e-9)
+    array([ 3, 70])
     """
     if isinstance(A, PreparedMatrix) and noise_cov is not None:
         raise ValueError("noise_cov belongs in PreparedMatrix(A, noise_cov=...) when A is prepared")
@@ -77,17 +94,20 @@ def solve(
         raise ValueError(f"y has shape {data.shape}, but A has {matrix.n} rows{hint}")
     if prior is not None and not isinstance(prior, Prior):
         raise ValueError(f"prior must come from sbltheory.priors, got {type(prior).__name__}")
+    if output is not None and not isinstance(output, Output):
+        raise ValueError(f"output must come from sbltheory.outputs, got {type(output).__name__}")
     noise_var = matrix.noise_var if noise_var is None else noise_var
     table = METHODS if output is None else nonlinear.METHODS
     entry = table[checks.choice("method", method, table)]
     given = {"prior": prior, "noise_var": noise_var}
     missing = {name for name, value in given.items() if value is None}
     if missing and entry.told == "prior and noise":
-        raise ValueError(f'{min(missing)} must be given for "{method}"; "auto" learns it')
+        hint = '; "auto" learns it' if output is None else " with an output"
+        raise ValueError(f'{min(missing)} must be given for "{method}"{hint}')
     asked = {learn} if isinstance(learn, str) else set(learn or ())
     for name in asked - entry.learns:
         raise ValueError(f'learn names {name!r}, which "{method}" cannot learn')
-    for name in options.keys() - inspect.signature(entry.run).parameters.keys():
+    for name in options.keys() - list(inspect.signature(entry.run).parameters)[2:]:
         raise ValueError(f'{name} is not an option of "{method}"')
     if support is not None and method != "oracle":
         raise ValueError(f'support is used only by "oracle", not by "{method}"')
@@ -124,16 +144,14 @@ def solve(
         full = np.broadcast_to(columns, fit.mean.shape)
         return np.array(full if data.ndim == 2 else full[:, 0])
 
+    variances = fit.prior_variances
     return Estimate(
         mean=like_y(fit.mean),
         variance=like_y(fit.variance),
         prior_variances=np.full(
-            matrix.m,
-            problem.prior.covariance.diagonal
-            if fit.prior_variances is None
-            else fit.prior_variances,
+            matrix.m, problem.prior.covariance.diagonal if variances is None else variances
         ),
-        noise_var=problem.noise_var if fit.noise_var is None else fit.noise_var,
+        noise_var=problem.noise_var if fit.noise_var is None else float(fit.noise_var),
         method=method,
         field=problem.field,
         status=fit.status,

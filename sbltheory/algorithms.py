@@ -2,3 +2,4 @@
 
 from algorithms import *  # noqa: F403
 from algorithms import __all__ as __all__
+from algorithms import __getattr__ as __getattr__

@@ -73,7 +73,9 @@ def average(start: Support) -> tuple[Array, Array, float, int]:
     mean = np.zeros((m, snapshots), start.mean.dtype)
     for share, support in shares:
         mean[support.indices] += share * support.mean
-    variance = sum(share * _squared_error(support, mean) for share, support in shares)
+    variance = np.zeros(mean.shape)
+    for share, support in shares:
+        variance += share * _squared_error(support, mean)
     return mean, variance, sum(share * support.noise_var for share, support in shares), steps
 
 

@@ -9,7 +9,6 @@ from sbltheory.fields import KAPPA, Array, abs2
 
 from ..loop import Iterate, Schedule, blend, run
 from ..problem import Fit, Problem
-from ..progress import tick
 from .mixture import Mixture
 
 _FIRST_NOISE = 0.03
@@ -126,7 +125,6 @@ class LearningVAMP:
         )
 
     def _step(self, state: _State, damping: float) -> Iterate:
-        tick()
         B, linear = self.B, self._linear(state)
         # Believing a larger error than predicted, when one is seen, stops most divergences.
         noisy, w = linear.noisy, linear.w * max(linear.signal_ratio / _CHANCE_EXCESS, 1)

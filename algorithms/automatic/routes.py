@@ -14,7 +14,7 @@ from .linear import best_linear, ridge
 from .passing import LearningVAMP
 from .search import search
 
-MAX_ITER = 300
+MAX_ITER, TOL = 300, 1e-2
 # Under these sizes, message passing is too far from its limit to go unchallenged, or to be tried.
 _SMALL, _TINY = 64, 12
 _COHERENCE_LIMIT = 0.6
@@ -41,15 +41,23 @@ def auto(problem: Problem, schedule: Schedule) -> Fit:
     return fit if fit.route == "lmmse" else _with_unseen_components(problem, fit)
 
 
+def learned_noise(problem: Problem) -> float:
+    """A noise variance for the methods with a variance per component, which explain noise away."""
+    noise_var = auto(problem, Schedule(MAX_ITER, TOL)).noise_var
+    assert noise_var is not None
+    return noise_var
+
+
 def _without_prior(problem: Problem, schedule: Schedule) -> Fit:
-    B, candidates = problem.matrix.unit_columns, []
+    B, candidates, hint = problem.matrix.unit_columns, [], None
     if min(B.n, B.m) >= _TINY or not _has_entries(problem):
         fit, holds, log_evidence = LearningVAMP(problem).solve(schedule)
         if _is_final(problem, schedule, fit, holds):
             return _flagged(fit, holds)
         if holds:
             candidates.append(Candidate(log_evidence, lambda: fit))
-    candidates += [search(problem), ridge(problem)]
+            hint = fit
+    candidates += [search(problem, hint), ridge(problem)]
     return max(candidates, key=lambda candidate: candidate.log_evidence).fit()
 
 
@@ -67,7 +75,7 @@ def _with_prior(problem: Problem, schedule: Schedule) -> Fit:
     if _is_final(problem, schedule, fit, holds):
         return _flagged(fit, holds)
     if isinstance(prior, BernoulliGaussian) and prior.rate < 1 and problem.y.any():
-        return search(problem).fit()
+        return search(problem, fit if holds else None).fit()
     return fit if holds else best_linear(problem, schedule)
 
 

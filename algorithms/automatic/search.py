@@ -8,25 +8,27 @@ from sbltheory.fields import KAPPA, Array, abs2
 from sbltheory.numerics.svd import thin_svd
 from sbltheory.priors import BernoulliGaussian
 
+from ..gram import GramRows
 from ..problem import Fit, Problem
 from ..progress import tick
 from .averaging import average, log_evidence_near
 from .candidate import Candidate
 from .levels import fit_levels
 from .screening import screen
-from .supports import SpikeAndSlab, Support
+from .supports import Support, SupportModel
 
 # The Gram matrix of a support resolves no smaller a share of a column's energy.
 _LEAST_RIDGE = 1e-13
 _FIRST_RIDGE = 1e-2
 _LEAST_GAIN = 1e-6
 _ROUNDS = 8
+_CLEAR = 2
 # Growing from nothing helps with a few atoms, and takes too long with many.
 _MOST_GROWN = 60
 
 
-def search(problem: Problem) -> Candidate:
-    """For a learned prior, or a given Bernoulli-Gaussian one."""
+def search(problem: Problem, hint: Fit | None) -> Candidate:
+    """For a learned prior, or a given Bernoulli-Gaussian one. ``hint`` suggests one more start."""
     prior, matrix = problem.held_prior, problem.matrix
     scaled = matrix.unit_columns
     if prior is not None:
@@ -38,10 +40,14 @@ def search(problem: Problem) -> Candidate:
         noise_var = max(noise_var, _LEAST_RIDGE * abs2(problem.y).sum() / problem.y.shape[1])
         problem = replace(problem, given_noise_var=noise_var)
     costs = _size_costs(scaled.m, prior)
-    model = SpikeAndSlab(B, problem.y, kappa, energies, costs, _FIRST_RIDGE, noise_var)
+    model = SupportModel(B, problem.y, kappa, energies, costs, _FIRST_RIDGE, noise_var, GramRows(B))
 
     screened = screen(B / np.sqrt(energies), problem.y, kappa, noise_var)
     starts = [screened, screened[:0]] if 0 < len(screened) <= _MOST_GROWN else [screened]
+    if hint is not None:
+        is_clear = abs2(hint.mean).sum(axis=1) > _CLEAR * hint.variance.sum(axis=1)
+        if 0 < np.count_nonzero(is_clear) < scaled.n:
+            starts.append(np.flatnonzero(is_clear[scaled.kept]))
     best = min((_settle(problem, model, start) for start in starts), key=lambda found: found.cost)
 
     def fit() -> Fit:
@@ -69,7 +75,7 @@ def _size_costs(m: int, prior: object) -> Array:
     return np.append(costs, np.inf)
 
 
-def _settle(problem: Problem, model: SpikeAndSlab, indices: Array) -> Support:
+def _settle(problem: Problem, model: SupportModel, indices: Array) -> Support:
     """Fit the levels to the support and the support to the levels, in turn."""
     for _ in range(_ROUNDS):
         model = _with_levels(problem, model, indices)
@@ -80,7 +86,7 @@ def _settle(problem: Problem, model: SpikeAndSlab, indices: Array) -> Support:
     return found
 
 
-def _with_levels(problem: Problem, model: SpikeAndSlab, indices: Array) -> SpikeAndSlab:
+def _with_levels(problem: Problem, model: SupportModel, indices: Array) -> SupportModel:
     least = _LEAST_RIDGE * model.energies.max()
     svd = thin_svd(model.B[:, indices]) if len(indices) else None
     if problem.held_prior is not None:

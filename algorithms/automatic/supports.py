@@ -1,15 +1,17 @@
 """The exact posterior of one support, and the cost of every support that is one move away."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from sbltheory.fields import Array, abs2, adjoint
 
+from ..gram import GramRows
+
 
 @dataclass(frozen=True, eq=False)
-class SpikeAndSlab:
+class SupportModel:
     """``y = B u + v``, where u is 0 off its support and ``N(0, noise_var / ridge)`` on it."""
 
     B: Array
@@ -21,14 +23,7 @@ class SpikeAndSlab:
     ridge: float
     noise_var: float | None
     """None takes the most likely value for each support."""
-    gram_rows: dict[int, Array] = field(default_factory=dict)
-
-    def gram(self, indices: Array) -> Array:
-        """These rows of Bᴴ B."""
-        if new := [index for index in indices.tolist() if index not in self.gram_rows]:
-            self.gram_rows.update(zip(new, adjoint(self.B[:, new]) @ self.B, strict=True))
-        rows = [self.gram_rows[index] for index in indices.tolist()]
-        return np.array(rows, self.B.dtype).reshape(len(indices), self.B.shape[1])
+    gram: GramRows
 
     def cost(self, misfit: Array, log_det: Array, size: int) -> Array:
         """``−ln p(y, support)`` from ``yᴴ C⁻¹ y`` and ``ln det C``, C in units of the noise."""
@@ -43,9 +38,9 @@ class SpikeAndSlab:
 class Support:
     """``mean`` and ``covariance`` (in units of the noise) describe the components ``indices``."""
 
-    def __init__(self, model: SpikeAndSlab, indices: Array) -> None:
+    def __init__(self, model: SupportModel, indices: Array) -> None:
         self.model, self.indices, self.size = model, indices, len(indices)
-        columns, self._gram = model.B[:, indices], model.gram(indices)
+        columns, self._gram = model.B[:, indices], model.gram[indices]
         factor = np.linalg.cholesky(self._gram[:, indices] + model.ridge * np.eye(self.size))
         self._whitener = np.linalg.inv(factor)
         self.covariance = adjoint(self._whitener) @ self._whitener
