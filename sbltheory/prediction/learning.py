@@ -10,7 +10,7 @@ from ..equivalents.families import linear_step
 from ..errors import AssumptionError
 from ..fields import Array, abs2
 from ..matrices import Fixed
-from ..priors import Prior
+from ..priors import Gaussian, Prior
 from ..state_evolution.channel import prior_channel
 from ..state_evolution.linear_steps import RowStep, SpectrumStep
 from ..state_evolution.memory.converged import converged
@@ -21,7 +21,7 @@ from ..state_evolution.memory.profile import Profile
 from ..state_evolution.memory.rules import EM, ExpectationPropagation, MacKay
 from ..state_evolution.memory.sampling import Runs, Sampler, standard_error
 from ..state_evolution.recursion import fixed_point
-from .message_passing import message_passing
+from .lmmse import lmmse
 from .request import Errors, Request
 from .tested_matrix import TestedMatrix
 
@@ -31,6 +31,8 @@ _FIRST_NOISE = 0.1
 _WIDEST_RATIO = 1e16
 # With fewer effective modes than this, ‖y‖² differs widely from one draw to the next.
 _LEAST_MODES = 8
+# How far the gain on the prior's mean may be from that on a random vector, in standard deviations.
+_MEAN_DEVIATIONS = 4
 
 
 def sbl(request: Request, rule: NoiseRule) -> Errors:
@@ -41,7 +43,7 @@ def sbl(request: Request, rule: NoiseRule) -> Errors:
         raise AssumptionError("the prior that SBL starts from must have zero mean")
     spectrum, is_iid = _spectrum(request)
     learns_noise = "noise_var" in request.learn
-    power = float(np.mean(model.prior.covariance.diagonal + abs2(model.prior.mean)))
+    power = model.power()
 
     def point(noise_var: float, held: float) -> Runs:
         received = power * spectrum.mean / spectrum.ratio + noise_var
@@ -64,10 +66,14 @@ def gvamp(request: Request) -> Errors:
     model = request.model
     if request.learn:
         raise AssumptionError('"gvamp" learns nothing; "em-sbl" and "mackay-sbl" learn the noise')
-    if request.iterations is None and request.assumed is None:
-        return replace(message_passing(request, "vamp"), kind="heuristic")
-    _check(request)
     prior = (request.assumed or model).prior
+    if isinstance(prior, Gaussian) and model.given_output is None:
+        # A Gaussian prior stands for itself, so every iteration is the LMMSE estimate.
+        errors = lmmse(replace(request, iterations=None))
+        if request.iterations is None:
+            return errors
+        return replace(errors, history=np.tile(errors.mse, (request.iterations, 1)))
+    _check(request)
     spectrum, _ = _spectrum(request)
     rule = ExpectationPropagation(prior, model.field, model.snapshots)
 
@@ -88,7 +94,7 @@ LEARNING: dict[str, Callable[[Request], Errors]] = {
 def _check(request: Request) -> None:
     """Refuse the models that the recursion does not describe."""
     model, assumed = request.model, request.assumed or request.model
-    if getattr(model, "output", None) is not None:
+    if model.given_output is not None:
         raise AssumptionError("learning curves are predicted only for a linear output")
     if not (model.prior.covariance.is_diagonal and assumed.prior.covariance.is_diagonal):
         raise AssumptionError(
@@ -151,10 +157,11 @@ def _tested_step(request: Request, priors: list[Prior]) -> SpectrumStep:
             "a few singular values carry most of this matrix, as with entries of non-zero mean, "
             "so its learning curves differ from one signal to the next"
         )
+    deviation = np.sqrt(2 * max(squares / step.mean_gain**2 - 1, 0) / model.m)
     for prior in priors:
         if (mean := np.broadcast_to(prior.mean, model.m)).any():
             relative = abs2(tested.A @ mean).sum() / abs2(mean).sum() / step.mean_gain
-            if not 0.5 < relative < 2:
+            if abs(relative - 1) > _MEAN_DEVIATIONS * deviation + 0.02:
                 raise AssumptionError(
                     f"the mean of the prior is aligned with this matrix: it gets {relative:.2g} "
                     "times the gain of a generic vector"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ... import checks
-from ...errors import AssumptionError, ConvergenceError
+from ...errors import AssumptionError
 from ...fields import Array
 from .evolution import Run, Setting, evolve
 from .population import Source
@@ -66,39 +66,36 @@ class Sampler:
 
     def curve(self, iterations: int) -> Runs:
         """Runs whose mean is resolved at every iteration."""
-        runs = self.refined(iterations)
+        runs = self.refined(self.pilot(iterations))
         stderr = runs.stderr_db()
         if (unresolved := np.flatnonzero(stderr > LARGEST_STDERR_DB)).size:
             first = unresolved[0]
-            fewer = f"ask for at most {first} iterations, " if first else ""
+            fewer = f"ask for at most {first} iterations, or " if first else ""
             most = self._most(iterations)
             raise AssumptionError(
-                f"the error at iteration {first + 1} is set by events too rare to sample (standard "
-                f"error {stderr[first]:.2g} dB, limit {LARGEST_STDERR_DB}); {fewer}leave out "
-                f"iterations for the converged value, or raise samples above {most}"
+                f"the error at iteration {first + 1} is set by events too rare to sample, so that "
+                f"its standard error is {stderr[first]:.2g} dB; {fewer}raise samples above {most}"
             )
         return runs
 
-    def refined(self, iterations: int, watched: slice = slice(None)) -> Runs:
-        """Runs large enough for the ``watched`` iterations, as far as the budget goes."""
+    def pilot(self, iterations: int) -> Runs:
+        """Small runs, or those that ``samples`` asks for."""
         if iterations > _MOST_ITERATIONS:
             raise ValueError(
                 f"iterations must be at most {_MOST_ITERATIONS}, because the work grows as their "
                 "cube; leave them out for the converged value"
             )
-        most = self._most(iterations)
-        points = most if self.samples else self._least(iterations)
-        try:
-            runs = self._runs(points, iterations)
-            excess = runs.stderr_db()[watched].max() / _WANTED_STDERR_DB
-        except ConvergenceError:
-            if points == most:
-                raise
-            excess = np.inf
-        if excess <= 1 or points == most:
-            return runs
+        return self._runs((self._most if self.samples else self._least)(iterations), iterations)
+
+    def refined(self, pilot: Runs, first: int = 0) -> Runs:
+        """Runs large enough from iteration ``first`` on, as far as the budget goes."""
+        iterations = pilot.errors.shape[1]
+        least, most = self._least(iterations), self._most(iterations)
+        excess = pilot.stderr_db()[first:].max() / _WANTED_STDERR_DB
+        if excess <= 1 or least == most or self.samples:
+            return pilot
         # Larger runs rather than more: a run that misses the rare components is biased.
-        return self._runs(power_of_two(min(points * excess**2, most)), iterations)
+        return self._runs(power_of_two(min(least * excess**2, most)), iterations)
 
     def repeat(self, run: Callable[[np.random.Generator], Run]) -> Runs:
         """Independent runs, each with a random stream of its own."""

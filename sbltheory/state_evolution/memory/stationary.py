@@ -21,7 +21,7 @@ _LARGEST_INSTABILITY = 0.95
 
 
 def stationary_point(setting: Setting, population: Population) -> Run:
-    """The errors as a run of one iteration. Raises ``ConvergenceError`` outside the valid region."""
+    """The errors as a run of one iteration; ``ConvergenceError`` outside the valid region."""
     x, weights, count = population.x, population.weights, setting.snapshots
     ratio, gain = setting.eigenvalues.ratio, setting.eigenvalues.mean
     normal = population.normals[0] * np.sqrt(count / len(x))
