@@ -60,9 +60,11 @@ def _rounds(data: Normalised, penalties: Array, x: Array, tol: float) -> Iterato
             gram = adjoint(columns) @ columns
             part, pull = _fista(gram.__matmul__, x[working], pull[working], staged, steps)
             x = data.zeros()
-            x[working] = _newton(gram, part, pull, staged, slack[working])
+            if inflation == 1 or len(working) > data.n / 2:
+                part = _newton(gram, part, pull, staged, slack[working])
+            x[working] = part
             if inflation == 1:
-                steps = min(2 * steps, _FISTA_STEPS_ALONE)
+                steps = min(steps + _FISTA_STEPS, _FISTA_STEPS_ALONE)
         yield x
 
 

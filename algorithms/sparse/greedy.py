@@ -18,6 +18,8 @@ _FALSE_ALARMS = 0.1
 _LOOK_AHEAD = 30
 _ROUNDING = 1e-13
 _BLOCK = 64
+_CACHED_ENTRIES = 1_000_000
+_BATCH = 16
 
 
 def omp(problem: Problem, schedule: Schedule, *, sparsity: int | None = None) -> Fit:
@@ -120,16 +122,43 @@ def _omp(data: Normalised) -> Iterator[Array]:
     yield best
 
 
+class _GramRows:
+    """Correlations from rows of AᴴA, which are computed for the likeliest atoms in batches.
+
+    A product with one vector waits for memory, so a batch costs little more.
+    """
+
+    def __init__(self, data: Normalised) -> None:
+        self.data, self.known = data, np.empty(0, int)
+        self.first = self.last = data.correlate(data.y)
+        self.rows = np.empty((0, data.m))
+
+    def __call__(self, x: Array, residual: Array) -> Array:
+        data, count = self.data, len(self.known)
+        if count > data.n / 2:
+            return data.correlate(residual)
+        if np.count_nonzero(x[self.known]) < np.count_nonzero(x):
+            likelihood = np.where(x.any(axis=1), np.inf, norms(self.last))
+            likelihood[self.known] = -1
+            batch = np.argsort(-likelihood)[:_BATCH]
+            self.known = np.concatenate([self.known, batch])
+            self.rows = np.concatenate([self.rows, data.correlate(data.columns(batch)).T])
+        self.last = self.first - self.rows.T @ x[self.known]
+        return self.last
+
+
 def _path(data: Normalised) -> Iterator[tuple[Array, float]]:
-    """Each least-squares fit and its residual energy, at one product with Aᴴ per atom.
+    """Each least-squares fit and its residual energy.
 
     The rows of ``basis`` are orthonormal; those of ``recipes`` build them from the chosen columns.
     """
     dtype = complex if data.matrix.is_complex else float
     basis, recipes = np.zeros((0, data.n), dtype), np.zeros((0, 0), dtype)
     x, residual, chosen = data.zeros(), data.y, np.zeros(min(data.n, data.m), int)
+    is_large = data.matrix.is_dense and data.n * data.m > _CACHED_ENTRIES
+    correlate = _GramRows(data) if is_large else lambda _, residual: data.correlate(residual)
     for k in range(len(chosen)):
-        sizes = norms(data.correlate(residual))
+        sizes = norms(correlate(x, residual))
         sizes[chosen[:k]] = 0
         chosen[k] = sizes.argmax()
         if sizes[chosen[k]] <= _ROUNDING:

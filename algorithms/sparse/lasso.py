@@ -13,8 +13,10 @@ from .fista import minimise
 from .normalised import FLOOR, Normalised, energy, norms
 
 _PATH_RATIO = 0.7
-# The path ends this far below the best penalty, or when this share of y's freedom is used.
+# The path ends this far below the best penalty, when the risk has risen by this factor, or when
+# this share of y's freedom is used.
 _LOOK_AHEAD = 1 / 8
+_RISE = 1.2
 _MOST_FITTED = 0.9
 _PATH = Schedule(max_iter=30, tol=1e-2)
 
@@ -55,7 +57,7 @@ def tune(data: Normalised) -> Tuned:
         risk = _risk(data, energy(data.residual(x)), fitted)
         if risk < least:
             best, least = Tuned(x, penalty, data.noise_left(x, fitted)), risk
-        elif fitted > _MOST_FITTED * data.n:
+        elif risk > _RISE * least or fitted > _MOST_FITTED * data.n:
             break
     return best
 

@@ -129,8 +129,8 @@ KERNELS = {
     "ridge": Kernel(np.ones),
     "diagonal": _FreeDiagonal(),
     "di": Kernel(_decaying, decay=(1e-4, 1)),
-    "tc": Kernel(_tuned_correlated, decay=(1e-4, 1)),
-    "dc": Kernel(_diagonal_correlated, decay=(1e-4, 1), correlation=(-1, 1)),
+    "tc": Kernel(_tuned_correlated, decay=(1e-4, 0.9999)),
+    "dc": Kernel(_diagonal_correlated, decay=(1e-4, 1), correlation=(-0.9999, 0.9999)),
 }
 
 

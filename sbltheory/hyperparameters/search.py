@@ -11,7 +11,9 @@ from .kernels import Hyperparameters, Kernel
 
 # The scale is scanned from where the prior is lost in the noise to where it no longer shrinks.
 _BELOW, _ABOVE, _LOG_STEP = 1e-9, 1e6, 1.0
-_RESOLVED = 1e-30
+# An eigenvalue below this share of the largest is rounding error. A scale that lifts even much
+# larger ones above the noise would let a criterion fit that error.
+_RESOLVED, _LIFTED = 1e-30, 1e-12
 _DESCENTS = 3
 _MAX_STEPS = 5000
 _OUT_OF_BOUNDS = 1e6
@@ -78,9 +80,9 @@ def _best_scale(evaluate: Evaluate, eigenvalues: Array, energy: float, noise_var
 
     if not (eigenvalues[0] and energy):
         return 0.0
-    smallest = max(eigenvalues[-1], _RESOLVED * eigenvalues[0])
+    smallest = max(eigenvalues[-1], (_LIFTED if noise_var else _RESOLVED) * eigenvalues[0])
     low = np.log(_BELOW * (min(noise_var, energy) or energy) / eigenvalues[0])
-    logs = np.arange(low, np.log(_ABOVE * (energy + noise_var) / smallest), _LOG_STEP)
+    logs = np.arange(np.log(_ABOVE * (energy + noise_var) / smallest), low, -_LOG_STEP)[::-1]
     spreads = np.exp(logs)[:, None] * eigenvalues + noise_var
     best = int(np.argmin([evaluate(spread)[0] for spread in spreads]))
 

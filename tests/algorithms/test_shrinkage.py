@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from algorithms.shrinkage import Kernel, james_stein, kernel_regression
+from sbltheory.algorithms import Kernel, james_stein, kernel_regression
 from sbltheory import AssumptionError, hyperparameters
 from tests.oracles import exponential_covariance, gaussian_matrix
 

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import aslinearoperator
 
-from algorithms.sparse import METHODS, normalised
+from algorithms.sparse import METHODS, greedy, normalised
 from sbltheory import ConvergenceWarning, priors
 from sbltheory.algorithms import solve
 from tests.oracles import dft_rows, gaussian_matrix, posterior_covariance
@@ -134,7 +134,9 @@ def test_spice_interpolates_when_its_residual_collapses():
 
 
 @every_kind
-def test_omp_follows_the_textbook_loop(field, snapshots):
+@pytest.mark.parametrize("batches_above", [0, np.inf])
+def test_omp_follows_the_textbook_loop(field, snapshots, batches_above, monkeypatch):
+    monkeypatch.setattr(greedy, "_CACHED_ENTRIES", batches_above)
     A, y, _ = problem(field, snapshots, 90, 120, snr_db=5)
     A = (A + 0.2) * np.geomspace(0.1, 10, 120)
     support, residual = [], y

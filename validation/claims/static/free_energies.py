@@ -114,7 +114,8 @@ CLAIMS = [
         "posterior. At the best product of marginals it is larger by the gap below, where J is the "
         "posterior precision, and β is 1 for real and 2 for complex data.",
         formulas=[
-            r"F_{\mathrm{MF}} - F = \frac{\beta}{2}\left(\sum_i \ln J_{ii} - \ln\det J\right)"
+            r"F_{\mathrm{MF}} - F = \frac{\beta}{2}"
+            r"\left(\sum_i \ln J_{ii} - \ln\det J\right)"
         ],
         hypotheses="The prior and the noise are Gaussian, with independent components.",
         experiment=f"{_SETTING} A trial averages the energy over {_DRAWS} draws from each q.",
@@ -137,7 +138,7 @@ CLAIMS = [
     Claim(
         name="free-energy-bethe",
         title="Bethe free energies",
-        statement="At BP's fixed point, the Bethe free energy is F with L in the place of ln det J. "
+        statement="At BP's fixed point, the Bethe free energy is F with L in place of ln det J. "
         "The first L is for a factor per measurement, the second for a factor per pair. vᵢ is a "
         "belief's variance, and V and 1/K are the variances that the components send.",
         formulas=[
@@ -147,8 +148,8 @@ CLAIMS = [
         ],
         hypotheses="The prior and the noise are Gaussian, with independent components, and BP has "
         "a fixed point.",
-        experiment=f"{_SETTING} BP runs by inverting each factor's belief, and the Bethe functional "
-        "is evaluated on those beliefs.",
+        experiment=f"{_SETTING} BP runs by inverting each factor's belief, and the Bethe "
+        "functional is evaluated on those beliefs.",
         basis="proved",
         theory=lambda: {
             graph: [_library(free_energy.bethe, field, graph=graph) for field in _FIELDS]

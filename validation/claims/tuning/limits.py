@@ -13,8 +13,8 @@ from ..claim import Claim, Control
 _X = np.array([2, 1, -1, 0.5, 0.3, 0.2])
 _POWERS = np.geomspace(1, 0.1, len(_X))
 _SETTING = (
-    "x = (2, 1, −1, 0.5, 0.3, 0.2), Φ is diagonal and falls geometrically from 1 to 0.1, the kernel "
-    "is ηI, and the size is n."
+    "x = (2, 1, −1, 0.5, 0.3, 0.2), Φ is diagonal and falls geometrically from 1 to 0.1, the "
+    "kernel is ηI, and the size is n."
 )
 _HYPOTHESES = (
     "x and its length are fixed, AᴴA/n tends to a positive definite Φ, and the limit criterion has "

@@ -162,8 +162,8 @@ CLAIMS = [
             r"q_i = a_i^H C_{-i}^{-1} y"
         ],
         hypotheses="One snapshot and a known noise.",
-        experiment=f'{_SETTING} "fast-sbl" applies the formula until nothing changes. Each variance '
-        "is then found anew by a numerical search along the dense evidence.",
+        experiment=f'{_SETTING} "fast-sbl" applies the formula until nothing changes. Each '
+        "variance is then found anew by a numerical search along the dense evidence.",
         basis="proved",
         theory=lambda: {field: _stationary(field) for field in _FIELDS},
         simulation=_searched,
@@ -181,7 +181,7 @@ CLAIMS = [
             r"2\min_x\left(\sqrt{n}\,\|y - Ax\| + \sum_i \|a_i\|\,|x_i|\right)"
         ],
         hypotheses="The minimum holds always; the estimates agree if the minimiser is unique.",
-        experiment=f"A is one {_N} by {_M // 2} matrix per field, with unequal columns. The theory is "
+        experiment=f"A is {_N} by {_M // 2}, with columns of unequal norm. The theory is "
         f'"spice", which solves the right side by FISTA. The simulation runs {_SPICE_STEPS} of '
         "SPICE's own multiplicative updates of p and s.",
         basis="proved",
