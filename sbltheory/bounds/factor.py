@@ -124,7 +124,7 @@ class Factor:
         count = values.shape[1]
         if self.form.is_root:
             if len(values) > count:
-                values = np.linalg.qr(values, mode="r")
+                values = np.asarray(np.linalg.qr(values, mode="r"))
             _, levels, vectors = np.linalg.svd(values)
             levels, vectors = np.append(levels, np.zeros(count - len(levels))), vectors.T
         else:

@@ -89,7 +89,7 @@ def _numerical_form(moments: Moments) -> Form:
     form = law.tangent.form
     factor = Information(form).factor
     # A null space that is also there at other values is built into the model, not a close call.
-    lasting = _nullity_nearby(law) if factor.nullity else 0
+    lasting = nullity_nearby(law) if factor.nullity else 0
     is_doubtful = factor.nullity > lasting
     if (is_doubtful or factor.worst_error > GOAL) and is_affordable and _is_traceable(moments):
         precise = _precise_form(moments)
@@ -105,7 +105,8 @@ def _numerical_form(moments: Moments) -> Form:
     return form
 
 
-def _nullity_nearby(law: Law) -> int:
+def nullity_nearby(law: Law) -> int:
+    """The nullity at other values of the parameters, which close calls do not share."""
     rng, moments = np.random.default_rng(0), law.moments
     nullities = []
     for share in (0.5, 0.1, 0.01):
@@ -134,8 +135,8 @@ def _precise_matrix(moments: Moments) -> Array:
     means = [
         as_columns(slope, n) for slope in map(np.asarray, slopes(moments.mean.precise, given)[1])
     ]
-    cov, covs = slopes(moments.cov.precise, given)
-    cov, covs = as_covariance(cov, n), [as_covariance(np.asarray(slope), n) for slope in covs]
+    cov, changes = slopes(moments.cov.precise, given)
+    cov, covs = as_covariance(cov, n), [as_covariance(np.asarray(slope), n) for slope in changes]
     if cov.ndim == 2:
         white = whitener(cov)
         means = [product(white, slope) for slope in means]

@@ -59,13 +59,15 @@ def marginal_information(
 
     @cache
     def pattern() -> Form:
-        level = tolerance or outer_products.stored_tolerance(setting.given)
-        return outer_products.structure(A, True, level)
+        return outer_products.structure(A, True, tolerance or setting.tolerance)
 
     kappa = KAPPA[model.field]
     columns, noise = _whitened_by_data(A, values[:-1], model.noise_var)
     form = Form(kappa * outer_products.gram(columns, noise), pattern=pattern)
     result = finished(form)
+    if result.nullity:
+        notes += setting.rounding_note
+        result.notes = tuple(notes)
     is_coarse = result.factor.worst_error > GOAL
     if setting.exact is not None and (is_coarse or result.nullity):
         return finished(_precise_form(setting.exact, values, kappa))

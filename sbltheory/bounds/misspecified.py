@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from .. import checks
 from ..fields import Array, Field
-from .fisher import mark_unbounded
+from .fisher import Information, mark_unbounded
 from .formulas import Formula, Point
+from .gaussian import nullity_nearby
 from .moments import Moments
-from .precision import vouch
+from .precision import vouch, warn
 from .pseudo_true import Problem, search
 
 
@@ -95,6 +96,13 @@ def mismatched(
     moments = Moments(point, mean, cov, field, **{k: np.iscomplexobj(v) for k, v in true.items()})
     fit = search(Problem(moments, constraints, **true))
 
+    if fit.information.nullity and Information(fit.law.tangent.form).nullity > nullity_nearby(
+        fit.law
+    ):
+        warn(
+            "the assumed model is singular to double precision here, but not at nearby values, so "
+            "an infinite variance may be a very large one and the others may be too low"
+        )
     basis = fit.basis
     hessian, hessian_error = fit.hessian
     levels, vectors = fit.curvatures

@@ -106,19 +106,15 @@ class Law:
         size = abs(self.mean) + self.spread[:, None]
         shape = moments.mean.value.shape
         means = moments.mean.slopes(self.theta, size.reshape(shape) if shape else size.max())
-        mean, mean_error = (
-            self.whiten(np.array([as_columns(found[part], n) for found in means]))
-            for part in (0, 1)
-        )
+        mean = self.whiten(np.array([as_columns(found.value, n) for found in means]))
+        mean_error = self.whiten(np.array([as_columns(found.error, n) for found in means]))
         steps = [[found.step for found in means]]
         cov = cov_error = np.zeros((len(self.theta), 0))
         if not moments.cov.is_constant:
             covs = moments.cov.slopes(self.theta, _like(self.size, moments.cov.value))
-            cov, cov_error = (
-                np.array([as_covariance(c[part], n) for c in covs]) for part in (0, 1)
-            )
             whiten = self.whiten_matrix if self.is_full else lambda rows: rows / self.size
-            cov, cov_error = whiten(cov), whiten(cov_error)
+            cov = whiten(np.array([as_covariance(found.value, n) for found in covs]))
+            cov_error = whiten(np.array([as_covariance(found.error, n) for found in covs]))
             steps.append([found.step for found in covs])
         root = information_root(mean, cov, moments.kappa)
         errors = norms(information_root(mean_error, cov_error, moments.kappa).T)

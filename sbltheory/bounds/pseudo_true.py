@@ -218,7 +218,7 @@ def search(problem: Problem) -> Fit:
     before, uses_newton, nullity = np.inf, False, fit.information.nullity
     for count in range(_MOST_STEPS):
         slope = fit.basis.T @ fit.gradient
-        distance = np.linalg.norm(slope)
+        distance = float(np.linalg.norm(slope))
         is_level = distance**2 <= fit.rounding
         has_stalled = is_level and distance > before / 2
         has_arrived = distance <= _ARRIVED or (has_stalled and uses_newton)

@@ -1,6 +1,7 @@
 """The matrix and variances at which a model's bounds are taken."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..fields import Array
 from ..matrices import Fixed
 from ..model import Model
 from ..priors import BernoulliGaussian, Gaussian
+from .outer_products import TOLERANCE, stored_tolerance
 
 
 def require_linear(model: Any) -> None:
@@ -71,6 +73,17 @@ class Setting:
     def exact(self) -> Any:
         """The SymPy matrix, if the user gave one and no rounded noise covariance joins it."""
         return getattr(self.model.matrix, "exact", None) if self.model.noise_shape.is_flat else None
+
+    @cached_property
+    def tolerance(self) -> float:
+        """The margin below which the outer products of the columns count as dependent."""
+        return TOLERANCE if self.exact is not None else stored_tolerance(self.given)
+
+    @property
+    def rounding_note(self) -> list[str]:
+        """A sentence, if the tolerance is coarser than usual."""
+        note = f"The entries look rounded, so a margin below {self.tolerance:.0e} counts as 0."
+        return [note] if self.tolerance > TOLERANCE else []
 
 
 def hyperparameter_names(m: int) -> list[str]:

@@ -25,15 +25,15 @@ def static_reasons(
         pairs = [f"{columns[a]} and {columns[b]}" for a, b in zip(first, second, strict=True)]
         reasons.append(f"Parallel columns show only a sum of their variances: {listed(pairs)}.")
     distinct = _distinct_row_products(unit, tolerance)
-    if rank <= distinct < min(len(columns), dimension(A)):
+    if max(rank, 1) <= distinct < min(len(columns), dimension(A)):
         reasons.append(
             f"Repeated row differences: the entrywise products of two rows take only {distinct} "
             f"distinct forms, which limits the rank to that, for {len(columns)} variances."
         )
     elif count > dimension(A):
         reasons.append(
-            f"Too many atoms: the covariance of {n} measurements holds {dimension(A)} real "
-            f"numbers, and {count} are unknown."
+            f"Too many atoms: the {n} by {n} covariance has dimension {dimension(A)}, "
+            f"and there are {count} unknowns."
         )
     return reasons
 

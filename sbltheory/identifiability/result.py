@@ -162,10 +162,11 @@ class Identification:
         if not finite.size:
             return []
         worst = finite[counts[finite].argmax()]
+        zeros = " Unknowns that are 0 are taken as known for this." * bool(np.isnan(counts).any())
         return [
             f"A standard deviation of {100 * accuracy:g}% needs {_count(counts[worst])} snapshots "
             f"for the hardest, {self.names[worst]}; the median is "
-            f"{_count(np.median(counts[finite]))}."
+            f"{_count(np.median(counts[finite]))}.{zeros}"
         ]
 
     def __repr__(self) -> str:

@@ -27,13 +27,8 @@ def _(
     setting = Setting.of(model, seed)
     notes = list(setting.notes)
     if tolerance is None:
-        tolerance = outer_products.stored_tolerance(setting.given)
-        if setting.exact is not None:
-            tolerance = outer_products.TOLERANCE
-        if tolerance > outer_products.TOLERANCE:
-            notes.append(
-                f"The entries look rounded, so a margin below {tolerance:.0e} counts as 0."
-            )
+        tolerance = setting.tolerance
+        notes += setting.rounding_note
     elif not 0 < checks.number("tolerance", tolerance) < 0.1:
         raise ValueError(f"tolerance must be above 0 and below 0.1, got {tolerance:g}")
     if np.ravel(unknown).tolist() == ["x"]:
@@ -65,8 +60,6 @@ def _(
         )
     else:
         moves[:] = True
-    if is_zero.any():
-        notes.append("Counts of snapshots take the zero variances as known.")
 
     @cache
     def information() -> Information:

@@ -11,8 +11,7 @@ from .. import checks
 from ..errors import AssumptionError
 from ..fields import KAPPA, Array, abs2
 from ..matrices import IID, Fixed
-from ..priors import Gaussian
-from ..priors.spike_and_slab import SpikeAndSlab
+from ..priors import BernoulliGaussian, Gaussian
 from .averaging import average
 from .lmmse import lmmse
 from .oracle import oracle
@@ -59,9 +58,9 @@ def oracle_bound(request: Request) -> Errors:
     _require_linear(request)
     model = request.model
     possible = np.broadcast_to(model.prior.covariance.diagonal > 0, model.m)
-    if not isinstance(model.prior, Gaussian | SpikeAndSlab):
-        raise AssumptionError(f'{model.prior!r} has no law of supports; "unbiased-crb" applies')
-    if isinstance(model.prior, SpikeAndSlab):
+    if not isinstance(model.prior, Gaussian | BernoulliGaussian):
+        raise AssumptionError(f'"oracle-crb" is not given for {model.prior!r}; "unbiased-crb" is')
+    if isinstance(model.prior, BernoulliGaussian):
         return _least_squares(request, possible, model.prior.support_size_law(model.m))
     return _least_squares(request, possible, (np.arange(model.m + 1) == model.m).astype(float))
 

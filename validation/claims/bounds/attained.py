@@ -59,7 +59,8 @@ def _type_two_ml(snapshots: int, rng: np.random.Generator) -> dict[str, Array]:
 _PLACES = np.arange(4) - 1.5
 _NOMINAL = np.array([1.0, 0.5, 1.0])
 _TRUE_MEAN = np.array([1.4, 0.8, 1.1 + 0.3j, 0.6 - 0.2j]) * np.exp(0.5j * _PLACES)
-_TRUE_COV = np.sqrt(np.outer(*[[2, 0.5, 0.5, 1]] * 2)) * 0.7 ** abs(_PLACES[:, None] - _PLACES)
+_SPREADS = np.sqrt([2, 0.5, 0.5, 1])
+_TRUE_COV = np.outer(_SPREADS, _SPREADS) * 0.7 ** abs(_PLACES[:, None] - _PLACES)
 
 
 @cache
@@ -102,8 +103,8 @@ def _oracle_bound() -> dict[str, float]:
 def _oracle_least_squares(rng: np.random.Generator) -> dict[str, float]:
     errors = {}
     for field in "real", "complex":
-        A = normal(rng, (_FITS, _ROWS, _NONZEROS), field) / np.sqrt(_ROWS)  # type: ignore[arg-type]
-        noise = np.sqrt(0.1) * normal(rng, (_FITS, _ROWS, 1), field)  # type: ignore[arg-type]
+        A = normal(rng, (_FITS, _ROWS, _NONZEROS), field) / np.sqrt(_ROWS)
+        noise = np.sqrt(0.1) * normal(rng, (_FITS, _ROWS, 1), field)
         error = np.linalg.solve(A.conj().mT @ A, A.conj().mT @ noise)
         errors[field] = np.sum(abs(error) ** 2) / (24 * _FITS)
     return errors
@@ -132,7 +133,7 @@ CLAIMS = [
             lambda size: _scaled(bounds.hybrid_information(_model(size)), size),
         ),
         trials={200: 1000, 5000: 1000},
-        quick_trials={2000: 50},
+        quick_trials={2000: 120},
         finite_size=lambda size: 10 / size,
         axis="component",
     ),

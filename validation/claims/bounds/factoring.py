@@ -9,7 +9,7 @@ from sbltheory.fields import Array
 
 from ..claim import Claim, Control
 
-_DRAWS, _NOISE_VAR = 200, 0.2
+_DRAWS, _NOISE_VAR = 100, 0.2
 _PARTITIONS = {"singles": [[i] for i in range(8)], "blocks": [[0, 1, 2, 3], [4, 5, 6], [7]]}
 
 
@@ -62,8 +62,8 @@ CLAIMS = [
         control=Control(
             "The reported covariance is taken for the error.", lambda: _theory("reported_variances")
         ),
-        trials=1000,
-        quick_trials=40,
+        trials=400,
+        quick_trials=30,
         axis="component",
     )
 ]

@@ -94,7 +94,8 @@ CLAIMS = [
         "keeps the covariance is non-negative on its zeros. So n adjacent rows of a DFT identify "
         "any n − 1 active components, however many columns there are.",
         formulas=[
-            r"\sum_i \delta_i a_i a_i^H = 0,\ \ \delta_i \geq 0 \mathrm{\ where\ } p_i = 0 \ \Rightarrow\ \delta = 0"
+            r"\sum_i \delta_i a_i a_i^H = 0,\ \ "
+            r"\delta_i \geq 0 \mathrm{\ where\ } p_i = 0 \ \Rightarrow\ \delta = 0"
         ],
         hypotheses="The noise variance is known, and no variance may be negative.",
         experiment="For 4 rows of the 40-point DFT and 1 to 6 active components, a linear program "
