@@ -25,6 +25,7 @@ _ROUNDS = 8
 _CLEAR = 2
 # Growing from nothing helps with a few atoms, and takes too long with many.
 _MOST_GROWN = 60
+_MOST_REGROWN, _POOL = 20, 200
 
 
 def search(problem: Problem, hint: Fit | None) -> Candidate:
@@ -49,6 +50,9 @@ def search(problem: Problem, hint: Fit | None) -> Candidate:
         if 0 < np.count_nonzero(is_clear) < scaled.n:
             starts.append(np.flatnonzero(is_clear[scaled.kept]))
     best = min((_settle(problem, model, start) for start in starts), key=lambda found: found.cost)
+    if 2 <= best.size <= min(_MOST_REGROWN, scaled.m - 2):
+        regrown = _settle(problem, best.model, _regrow_in_pairs(best))
+        best = regrown if regrown.cost < best.cost else best
 
     def fit() -> Fit:
         mean, variance, noise_var, visited = average(best)
@@ -98,6 +102,19 @@ def _with_levels(problem: Problem, model: SupportModel, indices: Array) -> Suppo
         signal_var, noise_var, _ = fit_levels(problem, svd)
         return replace(model, ridge=float(np.clip(noise_var / signal_var, least, 1)))
     return model
+
+
+def _regrow_in_pairs(found: Support) -> Array:
+    """Two like columns with opposite signs fit well together and badly alone.
+
+    Single moves miss them, and use several others instead, near whose span the two then lie.
+    """
+    model = found.model
+    pool = np.argsort(found.outside[1] / model.energies)[:_POOL]
+    indices = pool[:0]
+    while len(indices) < found.size:
+        indices = np.sort(np.append(indices, Support(model, indices).best_pair(pool)))
+    return indices
 
 
 def _descend(support: Support) -> Support:

@@ -9,6 +9,9 @@ from sbltheory.fields import Array, abs2, adjoint
 
 from ..gram import GramRows
 
+# Two columns this close to parallel differ by little more than rounding.
+_PARALLEL = 1e-10
+
 
 @dataclass(frozen=True, eq=False)
 class SupportModel:
@@ -100,6 +103,21 @@ class Support:
         return self._costs_of_adding(
             misfit[:, None], log_det[:, None], matches, precisions, self.size
         )
+
+    def best_pair(self, pool: Array) -> Array:
+        """The two components of ``pool`` that together lower the misfit most."""
+        pool = np.setdiff1d(pool, self.indices)
+        match, precision = (values[pool] for values in self.outside)
+        columns, explained = self.model.B[:, pool], self._explained[:, pool]
+        overlaps = adjoint(columns) @ columns - adjoint(explained) @ explained
+        alone, products = (
+            np.outer(abs2(match).sum(axis=1), precision),
+            np.outer(precision, precision),
+        )
+        together = alone + alone.T - 2 * (overlaps * (match.conj() @ match.T)).real
+        gains = together / np.maximum(products - abs2(overlaps), _PARALLEL * products)
+        np.fill_diagonal(gains, -np.inf)
+        return pool[list(divmod(int(gains.argmax()), len(pool)))]
 
     @property
     def move_costs(self) -> Array:
