@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from sbltheory.algorithms import Kernel, james_stein, kernel_regression
 from sbltheory import AssumptionError, hyperparameters
+from sbltheory.algorithms import Kernel, james_stein, kernel_regression
 from tests.oracles import exponential_covariance, gaussian_matrix
 
 TUNINGS = ["eb", "sure-x", "sure-y", "cv", "gcv"]

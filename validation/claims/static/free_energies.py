@@ -66,7 +66,7 @@ def _sampled(rng: np.random.Generator) -> dict[str, float]:
 
 
 def _functional(field: Field, factors: Array, scopes: Array, own: Array) -> float:
-    """Run BP on any Gaussian factor graph, then take the mean energy less the Bethe entropy.
+    """Run BP on any Gaussian factor graph, and return its Bethe functional less the exact one.
 
     ``factors`` holds an m by m precision for each factor, ``scopes`` the components that it joins,
     and ``own`` the precision of each component's own factor.
@@ -79,10 +79,12 @@ def _functional(field: Field, factors: Array, scopes: Array, own: Array) -> floa
         sent = scopes * (1 / covariances.diagonal(axis1=1, axis2=2).real - cavities)
     marginals = own + sent.sum(axis=0)
     spread = np.einsum("kij,kji->", factors, covariances).real + np.sum(own / marginals)
-    energy = _energy(field, _posterior(field)[0][:, None])[0] + KAPPA[field] * spread
+    mean, J = _posterior(field)[0][:, None], _posterior(field)[1]
+    energy = _energy(field, mean)[0] + KAPPA[field] * spread
     joint = sum(_entropy(b[s][:, s], field) for b, s in zip(beliefs, scopes, strict=True))
     single = np.array([_entropy(np.array([[value]]), field) for value in marginals])
-    return float(energy - joint + (scopes.sum(axis=0) - 1) @ single)
+    exact = _energy(field, mean)[0] + KAPPA[field] * _M - _entropy(J, field)
+    return float(energy - joint + (scopes.sum(axis=0) - 1) @ single - exact)
 
 
 def _bethe_functionals() -> dict[str, list[float]]:
@@ -149,16 +151,19 @@ CLAIMS = [
         hypotheses="The prior and the noise are Gaussian, with independent components, and BP has "
         "a fixed point.",
         experiment=f"{_SETTING} BP runs by inverting each factor's belief, and the Bethe "
-        "functional is evaluated on those beliefs.",
+        "functional is evaluated on those beliefs. The values are its gaps to F.",
         basis="proved",
         theory=lambda: {
-            graph: [_library(free_energy.bethe, field, graph=graph) for field in _FIELDS]
+            graph: [
+                _library(free_energy.bethe, f, graph=graph) - _library(free_energy.exact, f)
+                for f in _FIELDS
+            ]
             for graph in ("measurement", "pairwise")
         },
         simulation=_bethe_functionals,
         control=Control(
             "BP is taken to be exact, because its means are.",
-            lambda: {"measurement": [_library(free_energy.exact, field) for field in _FIELDS]},
+            lambda: {"measurement": [0, 0], "pairwise": [0, 0]},
         ),
         axis="real, complex",
     ),
