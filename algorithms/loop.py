@@ -10,6 +10,7 @@ from sbltheory.fields import Array
 
 from .estimate import Status
 from .problem import Fit
+from .progress import tick
 
 State = tuple[Any, ...]
 # A pure step: from the state, the next state and the current mean and variance.
@@ -20,6 +21,7 @@ PLAIN_ITERATIONS = 30
 _UNDAMPED_ITERATIONS = 10
 _LEAST_DAMPING = 0.02
 _RESTART_SHARE = 0.4
+_RECOVERY = 1.01
 _BLOW_UP = 1e12
 _ROUNDING = 1e-13
 
@@ -77,8 +79,9 @@ def run(
     """Repeat ``step(state, damping)``; also return the state from which the result was computed.
 
     After a divergence, the result is the steadiest iterate before it. With ``restarts`` and no
-    given damping, the loop first tries again with more damping. Divergence is measured against
-    the energy of the first iterate, or ``scale`` if that is larger.
+    given damping, a divergence first makes the loop try again with more damping, which
+    it eases while the steps creep. Divergence is measured against the energy of the first iterate,
+    or ``scale`` if that is larger.
     """
     damping, tol = schedule.damping or 1.0, schedule.tol
     history: list[Array] = []
@@ -94,6 +97,7 @@ def run(
         scale, last_move, least_move = max(_energy(mean) + variance.sum(), scale), mean, np.inf
         first_damping = damping
         for iteration in range(2, schedule.max_iter + 1):
+            tick()
             following, mean, variance, may_stop = step(state, damping)
             size, spread = _energy(mean), variance.sum()
             if not size + spread <= _BLOW_UP * scale:
@@ -118,6 +122,8 @@ def run(
             adapts = schedule.damping is None and iteration > _UNDAMPED_ITERATIONS
             if adapts and not is_steady and _oscillates(move, last_move):
                 damping = max(0.7 * damping, _LEAST_DAMPING)
+            elif adapts and restarts and damping < 1 and _creeps(move, last_move):
+                damping = min(_RECOVERY * damping, 1.0)
             last_move = move
     return finish(current, source, "max_iter", schedule.max_iter)
 
@@ -130,3 +136,8 @@ def _oscillates(move: Array, last_move: Array) -> bool:
     """Steps that hardly shrink and keep turning; slow progress in one direction is not that."""
     size, last_size = np.sqrt(_energy(move)), np.sqrt(_energy(last_move))
     return bool(size > 0.9 * last_size and np.vdot(move, last_move).real < 0.5 * size * last_size)
+
+
+def _creeps(move: Array, last_move: Array) -> bool:
+    """Steps that are nearly the same."""
+    return _energy(move - last_move) < 0.01 * _energy(move)

@@ -1,5 +1,7 @@
 """AMP, GAMP and their SVD forms: one recursion, with or without a variance per component."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sbltheory.fields import Array, abs2, adjoint
@@ -26,6 +28,7 @@ class Amp(Scheme):
     """
 
     mean_parts = (0, 1)
+    restarts = True
 
     def leak(self, variance: Array) -> Array:
         """How uncertain each entry of A x is."""
@@ -52,11 +55,20 @@ class Amp(Scheme):
         state = blend(x, mean, damping), s, blend(spread, over_snapshots(variance), damping)
         return state, Marginals(mean, variance, r, w)
 
+    def stepper(self, schedule: Schedule) -> Callable[..., tuple[State, Marginals]]:
+        return self.step if schedule.damping else self._mixed_step
+
+    def _mixed_step(
+        self, state: State, belief: Belief, noise_var: float, damping: float
+    ) -> tuple[State, Marginals]:
+        """Damping s and x in turn lets the two ring on; damping the whole state does not."""
+        following, marginals = self.step(state, belief, noise_var, 1.0)
+        pairs = zip(state, following, strict=True)
+        return tuple(blend(old, new, damping) for old, new in pairs), marginals
+
 
 class Gamp(Amp):
     """Two more products, with ``|A|²``, give each row and each column its own variance."""
-
-    restarts = True
 
     def __init__(self, matrix: PreparedMatrix, y: Array) -> None:
         super().__init__(matrix, y)
@@ -84,8 +96,6 @@ class SvdGamp(Gamp):
 
 class Utamp(Amp):
     """AMP on the rotated problem, also called large-system SVD-GAMP."""
-
-    restarts = True
 
     def __init__(self, matrix: PreparedMatrix, y: Array) -> None:
         super().__init__(*_rotated(matrix, y))

@@ -80,12 +80,7 @@ class ExactCavity:
         Q = (matched - adjoint(adjoint(projected) @ white)) / noise_var
         kept = np.ones_like(p)
         kept[active] = noise_var * abs2(whitener).sum(axis=0) / held
-        # Those differences cancel for the components that y pins down.
-        pinned = kept[active] < 0.5
-        index = active[pinned]
-        S[index] = (1 - kept[index]) / p[index]
-        Q[index] = (adjoint(whitener) @ projected)[pinned] / p[index, None]
-        return S, Q, kept
+        return _pin((S, Q, kept), p, active, adjoint(whitener) @ projected)
 
     def _by_svd(self, y: Array, p: Array, active: Array, noise_var: float) -> Statistics:
         posterior = GaussianPosterior(self.A[:, active], Covariance(p[active]))
@@ -101,7 +96,16 @@ class ExactCavity:
             Q += adjoint(outside) @ (y - left @ y_inside) / noise_var
         kept = np.ones_like(p)
         kept[active] = posterior.variances(np.array([noise_var]))[0] / p[active]
-        return S, Q, kept
+        return _pin((S, Q, kept), p, active, posterior.mean(y, noise_var))
+
+
+def _pin(statistics: Statistics, p: Array, active: Array, mean: Array) -> Statistics:
+    """S and Q cancel for the components that y pins down; their posterior moments do not."""
+    S, Q, kept = statistics
+    pinned = kept[active] < 0.5
+    index = active[pinned]
+    S[index], Q[index] = (1 - kept[index]) / p[index], mean[pinned] / p[index, None]
+    return S, Q, kept
 
 
 def inverse_factor(positive: Array) -> Array:

@@ -70,7 +70,11 @@ class Scheme(ABC):
     def step(
         self, state: State, belief: Belief, noise_var: float, damping: float
     ) -> tuple[State, Marginals]:
-        """One iteration. It does not modify ``state``."""
+        """One iteration, damped as in the textbook. It does not modify ``state``."""
+
+    def stepper(self, schedule: Schedule) -> Callable[..., tuple[State, Marginals]]:
+        """``step``, unless the scheme has a safer use for a damping that the loop chooses."""
+        return self.step
 
 
 Builder = Callable[[PreparedMatrix, Array], Scheme]
@@ -101,9 +105,10 @@ def whole_prior(problem: Problem) -> Belief:
 
 def infer(scheme: Scheme, belief: Belief, noise_var: float, schedule: Schedule) -> Fit:
     """Run a scheme with the prior and the noise held."""
+    advance = scheme.stepper(schedule)
 
     def step(state: State, damping: float) -> Iterate:
-        state, marginals = scheme.step(state, belief, noise_var, damping)
+        state, marginals = advance(state, belief, noise_var, damping)
         variance = np.broadcast_to(marginals.variance, marginals.mean.shape)
         return Iterate(state, marginals.mean, variance, marginals.is_reliable)
 

@@ -6,7 +6,7 @@ from ..method import Method
 from . import methods
 
 _learned = partial(
-    Method, told="noise", learns=frozenset({"prior", "noise_var"}), max_iter=5000, tol=1e-4
+    Method, told="noise", learns=frozenset({"prior", "noise_var"}), max_iter=10_000, tol=1e-4
 )
 
 METHODS: dict[str, Method] = {

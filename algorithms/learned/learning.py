@@ -29,6 +29,7 @@ from .rules import Hyperprior
 # As shares of the power of y. Below the second, residuals are mostly rounding errors.
 _FIRST_NOISE = 0.1
 _LEAST_NOISE = 1e-22
+_COOLING, _CATCHING_UP = 0.97, 0.999
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class Recipe:
 
     build: Builder
     rule: Callable[..., Array] = rules.em
-    cooling: float | None = None
-    """For schemes that stall at a small noise: it starts large and falls by this factor a step."""
+    cools: bool = False
+    """For schemes that stall at a small noise: it starts large and is lowered step by step."""
     is_exact: bool = False
     """Whether each step gives the exact posterior, so that there are no messages to damp."""
     sweep: Callable[[Array, Array, float], Array] | None = None
@@ -49,6 +50,7 @@ class _State(NamedTuple):
     messages: State
     variances: Array
     noise_var: float
+    misfit: float
     pace: rules.Pace
     done: int = 0
 
@@ -113,7 +115,7 @@ class _Learner:
             self.noise_var, self.learns_noise = estimate_noise(problem), False
         may_help = self.learns_prior and not is_plain
         self.accelerates = may_help and not any(on_variances) and recipe.sweep is None
-        self.cooling = recipe.cooling if may_help and not self.learns_noise else None
+        self.cools = recipe.cools and may_help and not self.learns_noise
         given = _FIRST_NOISE if self.noise_var is None else self.noise_var / self.power
         self.held_noise = max(given, _LEAST_NOISE)
 
@@ -122,14 +124,15 @@ class _Learner:
         variances = self._first_variances()
         if self.matrix.is_zero or not (self.y.any() or np.any(variances)):
             return self._without_signal(variances)
-        self.scheme = recipe.build(self.matrix, self.y)
-        noise_var = max(self.held_noise, _FIRST_NOISE) if self.cooling else self.held_noise
-        messages = self.scheme.start(Belief(variances))
+        scheme = recipe.build(self.matrix, self.y)
+        self.advance = scheme.stepper(schedule)
+        noise_var = max(self.held_noise, _FIRST_NOISE) if self.cools else self.held_noise
+        messages = scheme.start(Belief(variances))
         fit, last = run(
             self._step,
-            _State(messages, variances, noise_var, rules.Pace()),
+            _State(messages, variances, noise_var, np.inf, rules.Pace()),
             replace(schedule, damping=schedule.damping or 1.0) if recipe.is_exact else schedule,
-            restarts=self.scheme.restarts,
+            restarts=scheme.restarts,
             scale=self.y.size + float(variances.sum()),
         )
         is_held = last.noise_var == self.held_noise and not self.learns_noise
@@ -166,15 +169,15 @@ class _Learner:
 
     def _step(self, state: _State, damping: float) -> Iterate:
         belief = Belief(state.variances)
-        messages, marginals = self.scheme.step(state.messages, belief, state.noise_var, damping)
+        messages, marginals = self.advance(state.messages, belief, state.noise_var, damping)
         gain = state.variances / (state.variances + marginals.w)
-        is_cold = not self.cooling or state.noise_var == self.held_noise
+        is_cold = not self.cools or state.noise_var == self.held_noise
         is_accelerated = self.accelerates and state.done >= PLAIN_ITERATIONS
-        variances, pace = self._next_variances(state, marginals, gain, is_accelerated)
+        variances, pace = self._next_variances(state, marginals, gain, damping)
         following = _State(
             messages,
-            blend(state.variances, variances, self.schedule.damping or 1.0),
-            self._next_noise(state.noise_var, marginals.mean, float(gain.sum())),
+            variances,
+            *self._next_noise(state, marginals.mean, float(gain.sum()), damping),
             pace,
             state.done + 1,
         )
@@ -187,27 +190,32 @@ class _Learner:
         return Iterate(following, marginals.mean, variance, may_stop)
 
     def _next_variances(
-        self, state: _State, marginals: Marginals, gain: Array, is_accelerated: bool
+        self, state: _State, marginals: Marginals, gain: Array, damping: float
     ) -> tuple[Array, rules.Pace]:
         p, count = state.variances, self.y.shape[1]
         if not self.learns_prior:
             return p, state.pace
         if self.recipe.sweep is not None:
-            return self.recipe.sweep(self.y, p, state.noise_var), state.pace
-        if is_accelerated:
+            return blend(p, self.recipe.sweep(self.y, p, state.noise_var), damping), state.pace
+        if self.accelerates and state.done >= PLAIN_ITERATIONS:
             peak = over_snapshots(abs2(marginals.r)) - marginals.w
-            return rules.accelerate(p, peak, gain, state.pace)
+            return rules.accelerate(p, peak, gain, state.pace, damping)
         energy = abs2(marginals.mean).sum(axis=1, keepdims=True)
         totals = energy, count * marginals.variance, count * gain
-        return self.recipe.rule(*totals, count, self.on_variances), state.pace
+        return blend(p, self.recipe.rule(*totals, count, self.on_variances), damping), state.pace
 
-    def _next_noise(self, noise_var: float, mean: Array, used: float) -> float:
-        """The noise is a component too: n samples a snapshot, of which x takes ``used``."""
-        if self.cooling:
-            return max(self.cooling * noise_var, self.held_noise)
-        if not self.learns_noise:
-            return noise_var
-        misfit, count = abs2(self.y - self.matrix.apply(mean)).sum(), self.y.shape[1]
+    def _next_noise(
+        self, state: _State, mean: Array, used: float, damping: float
+    ) -> tuple[float, float]:
+        """Also the misfit. To the rule, the noise is n samples a snapshot, less those x uses."""
+        noise_var, count = state.noise_var, self.y.shape[1]
+        if not self.learns_noise and noise_var == self.held_noise:
+            return noise_var, state.misfit
+        misfit = float(abs2(self.y - self.matrix.apply(mean)).sum())
         totals = misfit, count * noise_var * used, count * (self.matrix.n - used)
-        updated = max(float(self.recipe.rule(*totals, self.y.size, self.on_noise)), _LEAST_NOISE)
-        return blend(noise_var, updated, self.schedule.damping or 1.0)
+        updated = float(self.recipe.rule(*totals, self.y.size, self.on_noise))
+        if self.learns_noise:
+            return blend(noise_var, max(updated, _LEAST_NOISE), damping), misfit
+        # Cooling waits for a fit that is behind the noise but still catching up.
+        waits = updated > noise_var and misfit < _CATCHING_UP * state.misfit
+        return noise_var if waits else max(_COOLING * noise_var, self.held_noise), misfit

@@ -19,8 +19,6 @@ from . import rules
 from .coordinate_sweep import sweep
 from .learning import Recipe, learn
 
-# Mean field hardly moves along the null space of A at a small noise, so it is cooled slowly.
-_SLOW_COOLING = 0.97
 _EXACT = Recipe(Gvamp, is_exact=True)
 
 
@@ -30,11 +28,11 @@ def _method(recipe: Recipe) -> Callable[..., Fit]:
 
 em_sbl = _method(_EXACT)
 mackay_sbl = _method(replace(_EXACT, rule=rules.mackay))
-if_sbl = _method(Recipe(InverseFree, cooling=_SLOW_COOLING))
-bp_sbl = _method(Recipe(MatrixBp))
-gamp_sbl = _method(Recipe(Gamp))
-svd_gamp_sbl = _method(Recipe(SvdGamp))
-utamp_sbl = _method(Recipe(Utamp))
+if_sbl = _method(Recipe(InverseFree, cools=True))
+bp_sbl = _method(Recipe(MatrixBp, cools=True))
+gamp_sbl = _method(Recipe(Gamp, cools=True))
+svd_gamp_sbl = _method(Recipe(SvdGamp, cools=True))
+utamp_sbl = _method(Recipe(Utamp, cools=True))
 
 
 def fast_vb_sbl(problem: Problem, schedule: Schedule, keep_ratio: float = 1.0) -> Fit:
@@ -55,7 +53,7 @@ def save_sbl(
 ) -> Fit:
     """Mean field over x, its variances and the noise."""
     loading = None if loading is None else checks.number("loading", loading)
-    recipe = Recipe(sweeps(order, loading, problem.matrix.m), cooling=_SLOW_COOLING)
+    recipe = Recipe(sweeps(order, loading, problem.matrix.m), cools=True)
     return learn(recipe, problem, schedule, hyperprior, noise_hyperprior)
 
 

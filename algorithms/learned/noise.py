@@ -2,15 +2,14 @@
 
 from dataclasses import replace
 
+from ..automatic import METHODS
 from ..loop import Schedule
 from ..problem import Problem
 
 
 def estimate_noise(problem: Problem) -> float:
     """From a fit whose prior has too few parameters to explain the noise away."""
-    from ..sparse import METHODS
-
-    method = METHODS["omp"]
+    method = METHODS["auto"]
     blind = replace(
         problem, given_prior=None, given_noise_var=None, learn=frozenset({"prior", "noise_var"})
     )

@@ -48,7 +48,9 @@ class Pace(NamedTuple):
     direction: Array | float = 0.0
 
 
-def accelerate(variances: Array, peak: Array, gain: Array, pace: Pace) -> tuple[Array, Pace]:
+def accelerate(
+    variances: Array, peak: Array, gain: Array, pace: Pace, damping: float
+) -> tuple[Array, Pace]:
     """Step towards ``peak = |r|² − w`` by MacKay's share ``gain``, or by the pace if larger.
 
     Both rules only creep towards a variance of zero and cannot leave it; this reaches it and
@@ -61,5 +63,5 @@ def accelerate(variances: Array, peak: Array, gain: Array, pace: Pace) -> tuple[
     limit = np.where(turn < 0, np.maximum(_LIMIT_DECAY * pace.limit, _LEAST_LIMIT), pace.limit)
     change = np.where(turn < 0, 0.5, np.where(turn > 0, _PACE_GROWTH, 1))
     share = np.minimum(pace.share * change, limit)
-    updated = np.maximum(variances + np.maximum(gain, share) * (peak - variances), 0)
+    updated = np.maximum(variances + damping * np.maximum(gain, share) * (peak - variances), 0)
     return updated, Pace(share, limit, np.where(direction == 0, pace.direction, direction))

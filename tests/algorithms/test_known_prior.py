@@ -66,11 +66,11 @@ def test_zero_data_and_a_zero_matrix(method):
     )
 
 
-def test_amp_off_its_home_ground_says_so_and_vamp_recovers():
+def test_undamped_amp_off_its_home_ground_says_so_and_vamp_recovers():
     A = gaussian_matrix(np.random.default_rng(0), 50, 100) + 50**-0.5
     known = {"prior": priors.BernoulliGaussian(0.02), "noise_var": 1e-10}
     with pytest.warns(sbl.ConvergenceWarning, match="diverged"):
-        assert solve(A, A[:, 0], "amp", **known).status == "diverged"
+        assert solve(A, A[:, 0], "amp", damping=1, **known).status == "diverged"
     np.testing.assert_allclose(
         solve(A, A[:, 0], "vamp", **known).mean, np.arange(100) == 0, atol=1e-6
     )
