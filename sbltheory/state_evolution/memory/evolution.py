@@ -117,5 +117,5 @@ class _Modes:
         gain = 1 / (self._nodes / assumed + feedback)
         residual = gain * (np.sqrt(self._nodes) * field + feedback * self._noise)
         energy = squared_norms(residual) @ self.weights / self._setting.snapshots
-        freedom = (feedback * gain * (self._nodes > 0)) @ self.weights
+        freedom = float((feedback * gain * (self._nodes > 0)) @ self.weights)
         return energy + self._rows_of_noise * self._setting.noise_var, freedom + self._rows_of_noise

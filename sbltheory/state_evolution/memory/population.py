@@ -1,12 +1,12 @@
 """A weighted quasi-random sample of components, each with its Gaussian sequence."""
 
-import contextlib
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...fields import Array, Field
 from ...priors import Prior
+from ...priors.spike_and_slab import SpikeAndSlab
 from .profile import Profile
 from .rules import squared_norms, to_coordinates
 
@@ -75,7 +75,7 @@ class Source:
         Half or more are non-zero. They crowd at the smallest magnitudes, which decide the error at
         high SNR, and at the largest, which decide it at first.
         """
-        pool, rate = non_zero_draws(
+        pool, rate = _non_zero_draws(
             self.prior,
             rng,
             max(_LEAST_POOL, _POOL_PER_POINT * len(uniform)),
@@ -89,19 +89,21 @@ class Source:
         unit = np.zeros((len(pool), len(uniform)))
         places = np.minimum(s * s * (3 - 2 * s) * len(order), len(order) - 1).astype(int)
         unit[:, active] = pool[:, order[places]]
-        weights = np.full(len(uniform), (1 - rate) / max(np.count_nonzero(~active), 1))
+        weights = np.full(len(uniform), (1 - rate) / max(int(np.sum(~active)), 1))
         weights[active] = rate * s * (1 - s) / (s @ (1 - s))
         return unit, weights
 
 
-def non_zero_draws(
+def _non_zero_draws(
     prior: Prior, rng: np.random.Generator, count: int, snapshots: int, field: Field
 ) -> tuple[Array, float]:
     """Up to ``count`` non-zero values at unit scale, in coordinates, and the chance of one."""
     rate = 1.0
-    with contextlib.suppress(AttributeError, ValueError):
-        rate, prior = prior.rate, prior.with_rate(1.0, count)  # type: ignore[attr-defined]
-    draws = to_coordinates(prior.sample_unit(rng, (count, snapshots), field), field)
+    if isinstance(prior, SpikeAndSlab):
+        rate, values = prior.rate, prior.sample_slab(rng, (count, snapshots), field)
+    else:
+        values = prior.sample_unit(rng, (count, snapshots), field)
+    draws = to_coordinates(values, field)
     non_zero = draws.any(axis=0)
     return draws[:, non_zero], rate * float(non_zero.mean())
 

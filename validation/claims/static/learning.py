@@ -16,16 +16,16 @@ from .draws import iid, right_invariant
 _RATE = 1 / 8
 _NOISE_VAR = 0.02
 _ASSUMED_NOISE_VAR = 0.005
-_ITERATIONS = 25
+_ITERATIONS = 20
 # The theory depends on the size only through n / m.
 _THEORY_SIZE = 1024
 _SAMPLES = 8192
-# Four standard errors of the theory, which is sampled itself.
-_THEORY_ERROR = 0.015
+# Three standard errors of the theory, which is sampled itself.
+_THEORY_ERROR = 0.01
 _EXPERIMENT = (
     "One component in eight is Gaussian with unit variance and the rest are zero; the magnitudes "
-    f"are evenly spaced quantiles of that law, for less scatter. σ² = {_NOISE_VAR}, and the size is "
-    f"m. The theory is sampled, for which {_THEORY_ERROR:.1%} is allowed."
+    f"are evenly spaced quantiles of that law, for less scatter. σ² = {_NOISE_VAR}, and the "
+    f"size is m. The theory is sampled, for which {_THEORY_ERROR:.0%} is allowed."
 )
 _HYPOTHESES = (
     "The right singular vectors of A are Haar distributed, as for i.i.d. Gaussian entries. The "
@@ -88,7 +88,8 @@ def _rotated(m: int, rng: np.random.Generator, field: Field) -> Array:
 
 @cache
 def _em_theory() -> dict[str, Any]:
-    prediction = sbl.predict(_model(True, "real"), "em-sbl", iterations=_ITERATIONS)
+    model = _model(True, "complex")
+    prediction = sbl.predict(model, "em-sbl", iterations=_ITERATIONS, samples=_SAMPLES // 2)
     return {"mse": prediction.history, "reported": prediction.reported_mse}
 
 
@@ -109,12 +110,12 @@ _RULES = ("em-sbl", "mackay-sbl")
 
 @cache
 def _noise_theory(is_iid: bool) -> dict[str, Array]:
-    model = _model(is_iid, "real")
+    model = _model(is_iid, "complex")
     return {method: _curve(model, method, 6, learn="noise_var") for method in _RULES}
 
 
 def _noise_run(m: int, rng: np.random.Generator) -> dict[str, Array]:
-    A = _rotated(m, rng, "real")
+    A = _rotated(m, rng, "complex")
     return {method: _run(A, rng, method, 6)["mse"] for method in _RULES}
 
 
@@ -151,19 +152,19 @@ CLAIMS = [
         "variance that SBL reports, which is a different number.",
         formulas=[_CHANNEL, r"p_{t+1} = |\hat{x}_t|^2 + b_t w_t"],
         hypotheses=f"{_HYPOTHESES} The noise variance is known.",
-        experiment=f"Real i.i.d. A with n = m/2. {_EXPERIMENT} A bias of 5/m is allowed.",
+        experiment=f"Complex i.i.d. A with n = m/2. {_EXPERIMENT} A bias of 3/m is allowed.",
         basis="heuristic",
         theory=lambda m: _em_theory(),
         simulation=lambda m, rng: _run(
-            iid(rng, m // 2, m, "real"), rng, "em-sbl", noise_var=_NOISE_VAR
+            iid(rng, m // 2, m, "complex"), rng, "em-sbl", noise_var=_NOISE_VAR
         ),
         control=Control(
             "SBL's posterior variance is taken to be its error.",
             lambda m: {"reported": _em_theory()["mse"][-1]},
         ),
-        trials={96: 200, 256: 420},
-        quick_trials={96: 60},
-        finite_size=lambda m: 5 / m,
+        trials={64: 100, 224: 300},
+        quick_trials={80: 40},
+        finite_size=lambda m: 3 / m,
         rtol=_THEORY_ERROR,
         axis="iteration",
     ),
@@ -197,15 +198,15 @@ CLAIMS = [
             r"s_{t+1} = \frac{R_t}{n/m - \langle b_t \rangle}"
         ],
         hypotheses=f"{_HYPOTHESES} The noise starts at a tenth of the power of y.",
-        experiment="Real data; n = m/2, with eigenvalues over two decades. "
-        f"{_EXPERIMENT} A bias of 5/m is allowed.",
+        experiment="Complex data; n = m/2, with eigenvalues over two decades. "
+        f"{_EXPERIMENT} A bias of 3/m is allowed.",
         basis="heuristic",
         theory=lambda m: _noise_theory(False),
         simulation=_noise_run,
         control=Control("A is taken to be i.i.d.", lambda m: _noise_theory(True)),
-        trials={96: 300, 288: 700},
-        quick_trials={112: 70},
-        finite_size=lambda m: 5 / m,
+        trials={64: 200, 224: 400},
+        quick_trials={96: 45},
+        finite_size=lambda m: 3 / m,
         rtol=_THEORY_ERROR,
         axis="iteration",
     ),
@@ -249,14 +250,14 @@ CLAIMS = [
         ],
         hypotheses=f"{_HYPOTHESES} The prior and the noise are known, and ν is capped at w/1.001.",
         experiment="Complex data; n = m/2, with eigenvalues over two decades. "
-        f"{_EXPERIMENT} A bias of 5/m is allowed.",
+        f"{_EXPERIMENT} A bias of 3/m is allowed.",
         basis="heuristic",
         theory=lambda m: _gvamp_theory(False),
         simulation=_gvamp_run,
         control=Control("A is taken to be i.i.d.", lambda m: _gvamp_theory(True)),
-        trials={64: 400, 320: 700},
+        trials={64: 200, 320: 600},
         quick_trials={128: 90},
-        finite_size=lambda m: 5 / m,
+        finite_size=lambda m: 3 / m,
         rtol=_THEORY_ERROR,
         axis="iteration",
     ),
