@@ -112,11 +112,19 @@ class Factor:
 
         if len(values) < values.shape[1] or not values.size:
             return None if values.shape[1] else np.zeros((0, 0))
-        upper, failed = lapack.dpotrf(values.T @ values if self.form.is_root else values)
+        matrix = values.T @ values if self.form.is_root else values
+        # Hybrid informations hold many parameters that are coupled to no other.
+        is_coupled = (np.count_nonzero(matrix, axis=0) > 1) | (matrix.diagonal() == 0)
+        is_coupled[0] = True
+        part = matrix if is_coupled.all() else matrix[np.ix_(is_coupled, is_coupled)]
+        upper, failed = lapack.dpotrf(part.T)
         if failed:
             return None
         inverse: Array = lapack.dtrtri(upper, overwrite_c=True)[0]
-        size = np.vdot(inverse.T, inverse.T)
+        if not is_coupled.all():
+            inverse, coupled = np.diag(matrix.diagonal() ** -0.5), inverse
+            inverse[np.ix_(is_coupled, is_coupled)] = coupled
+        size = np.linalg.norm(inverse) ** 2
         reach = size**0.5 if self.form.is_root else size
         return inverse if size * EPS < GOAL / 100 and reach * self.floor < 0.1 else None
 

@@ -15,6 +15,8 @@ from .fisher import Information
 from .precision import EPS, GOAL
 from .setting import Setting, hyperparameter_names
 
+_CONDITION_LIMIT = 1e5
+
 
 @singledispatch
 def information(model: Any, **options: Any) -> Information:
@@ -81,12 +83,20 @@ def marginal_information(
 def _whitened_by_data(A: Array, variances: Array, noise_var: float) -> tuple[Array, Array]:
     """``T A`` and ``T Tᴴ``, where T whitens ``A diag(variances) Aᴴ + noise_var I``.
 
-    They are rows of Q in a QR factorisation of that covariance's root. With the rows sorted and
-    the columns pivoted, each keeps its own relative accuracy at any SNR.
+    Cholesky's factor serves for a well-conditioned covariance. Otherwise they are rows of Q in a
+    QR factorisation of its root: with the rows sorted and the columns pivoted, each keeps its own
+    relative accuracy at any SNR.
     """
-    from scipy.linalg import qr, solve_triangular
+    from scipy.linalg import get_lapack_funcs, qr, solve_triangular
 
-    n = len(A)
+    n, signal = len(A), A * np.sqrt(variances)
+    covariance = signal @ adjoint(signal) + noise_var * np.eye(n)
+    factor, condition, invert = get_lapack_funcs(("potrf", "pocon", "trtri"), (covariance,))
+    upper, failed = factor(covariance)
+    if not failed and condition(upper, np.linalg.norm(covariance, 1))[0] * _CONDITION_LIMIT > 1:
+        whitener = adjoint(invert(upper)[0])
+        return whitener @ A, whitener @ adjoint(whitener)
+
     weights = np.sqrt(np.append(variances, np.full(n, noise_var)))
     atoms = np.hstack([A, np.eye(n)])
     sizes = weights * np.sqrt(abs2(atoms).sum(axis=0))

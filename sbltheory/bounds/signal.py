@@ -1,6 +1,6 @@
 """The informations of SBL in which x is a parameter: fixed, Bayesian, hybrid and hierarchical."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from ..posterior import GaussianPosterior
 from ..priors import BernoulliGaussian, Gaussian
 from .factor import Form, nonzero
 from .fisher import Information
-from .precision import EPS
+from .precision import EPS, GOAL
 from .setting import Setting, hyperparameter_names, require_noise
 
 
@@ -37,7 +37,7 @@ def conditional_information(
             is_known[np.asarray(support) if np.size(support) else []] = False
         except IndexError:
             raise ValueError(f"support must be indices below {model.m}, or a mask") from None
-    return _on_signal(setting, _data_root(setting), is_known)
+    return _on_signal(setting, _data_root(setting), is_known, is_root=True)
 
 
 def bayesian_information(model: Model, *, seed: int = 0) -> Information:
@@ -50,8 +50,7 @@ def bayesian_information(model: Model, *, seed: int = 0) -> Information:
     array([5., 4., 5.])
     """
     setting = Setting.of(model, seed)
-    prior, is_known = _prior_root(setting)
-    return _on_signal(setting, np.vstack([_data_root(setting), prior]), is_known)
+    return _with_prior(setting, *_prior_root(setting))
 
 
 def hybrid_information(model: Model, *, seed: int = 0) -> Information:
@@ -94,8 +93,8 @@ def random_precision_information(
     if rates.size not in (1, model.m):
         raise ValueError(f"rate has {rates.size} values, but the matrix has {model.m} columns")
     rates = np.broadcast_to(rates, model.m)
-    prior = np.diag(np.sqrt(mean_precision(model, shape, integrated) / nonzero(rates)))
-    signal = _on_signal(setting, np.vstack([_data_root(setting), prior]), rates == 0)
+    prior = np.sqrt(mean_precision(model, shape, integrated) / nonzero(rates))
+    signal = _with_prior(setting, prior, rates == 0)
     if integrated or shape <= 2:
         return signal
     count = KAPPA[model.field] * model.snapshots
@@ -129,11 +128,11 @@ def _data_root(setting: Setting) -> Array:
 
 
 def _prior_root(setting: Setting) -> tuple[Array, Array]:
-    """A root of the prior precision, and the components that are known to be 0."""
+    """A root of the prior precision or its diagonal, and the components that are known to be 0."""
     prior = setting.model.prior
     if isinstance(prior, BernoulliGaussian) or prior.covariance.is_diagonal:
         variances = setting.variances
-        return np.diag(nonzero(variances) ** -0.5), variances == 0
+        return nonzero(variances) ** -0.5, variances == 0
     if not isinstance(prior, Gaussian) or not prior.covariance.eigenvalues.all():
         raise AssumptionError(
             f"the Bayesian information needs a non-singular Gaussian prior, not {prior!r}"
@@ -141,20 +140,37 @@ def _prior_root(setting: Setting) -> tuple[Array, Array]:
     return prior.covariance.whiten(np.eye(setting.model.m)), np.zeros(setting.model.m, bool)
 
 
-def _on_signal(setting: Setting, root: Array, is_known: Array) -> Information:
+def _precision(setting: Setting, prior: Array) -> Array:
+    """``Aᴴ A / noise_var`` plus the prior precision, given as a root or its diagonal."""
+    data = _data_root(setting)
+    return adjoint(data) @ data + (np.diag(prior**2) if prior.ndim == 1 else adjoint(prior) @ prior)
+
+
+def _with_prior(setting: Setting, prior: Array, is_known: Array) -> Information:
+    """From the precision if that is accurate enough, else from its root, which is slower."""
+    result = _on_signal(setting, _precision(setting, prior), is_known, is_root=False)
+    if not result.nullity and result.factor.worst_error < GOAL:
+        return result
+    root = np.vstack([_data_root(setting), np.diag(prior) if prior.ndim == 1 else prior])
+    return _on_signal(setting, root, is_known, is_root=True)
+
+
+def _on_signal(setting: Setting, values: Array, is_known: Array, *, is_root: bool) -> Information:
     names: list[str] = [f"x[{i}]" for i in range(setting.model.m)]
     if setting.model.field == "complex":
-        root = np.sqrt(2) * np.block([[root.real, -root.imag], [root.imag, root.real]])
+        values = np.block([[values.real, -values.imag], [values.imag, values.real]])
+        values *= np.sqrt(2) if is_root else 2
         names = [f"{name}.{part}" for part in ("real", "imag") for name in names]
         is_known = np.tile(is_known, 2)
-    result = Information(Form(root, True, 16 * EPS), names=names, notes=setting.notes)
+    result = Information(Form(values, is_root, 16 * EPS), names=names, notes=setting.notes)
     return result.known(np.flatnonzero(is_known))
 
 
 def _joined(signal: Information, roots: Array, names: list[str], is_known: Array) -> Information:
     from scipy.linalg import block_diag
 
-    form = Form(block_diag(signal.form.values, np.diag(roots)), True, signal.form.accuracy)
+    own = np.diag(roots if signal.form.is_root else roots**2)
+    form = replace(signal.form, values=block_diag(signal.form.values, own))
     result = Information(form, names=[*signal.names, *names], notes=signal.notes)
     return result.known(np.flatnonzero(np.append(signal.is_known, is_known)))
 
@@ -165,5 +181,4 @@ def posterior_precision(model: Model, seed: int) -> tuple[Array, Field]:
     prior, is_known = _prior_root(setting)
     if is_known.any():
         raise AssumptionError("components of variance 0 have no posterior; drop their columns")
-    root: Any = np.vstack([_data_root(setting), prior])
-    return adjoint(root) @ root, model.field
+    return _precision(setting, prior), model.field

@@ -142,3 +142,12 @@ def test_other_models_are_refused():
         bounds.information(sbl.Model(priors.Gaussian(1), np.ones((2, 3)), noise_var=0))
     with pytest.raises(sbl.AssumptionError, match="Gaussian prior"):
         bounds.curve(sbl.Model(priors.Sparse(1), np.eye(2), noise_var=1), "bayesian-crb", of="x")
+
+
+@pytest.mark.parametrize("noise_var", [1, 1e-16])
+@pytest.mark.parametrize("covariance", [np.eye(4), exponential_covariance(0.7, 4)])
+def test_bayesian_bound_at_any_snr(noise_var, covariance):
+    A = gaussian_matrix(np.random.default_rng(0), 2, 4, "complex")
+    model = sbl.Model(priors.Gaussian(covariance=covariance), A, noise_var=noise_var)
+    expected = posterior_covariance(A, covariance, noise_var * np.eye(2)).diagonal().real
+    assert 2 * bounds.bayesian_information(model).crb()[:4] == pytest.approx(expected)
