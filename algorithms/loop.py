@@ -94,12 +94,12 @@ def run(
         state, mean, variance, _ = step(start, damping)
         steadiest = first = current, source = Fit(mean, variance), start
         history.append(mean)
-        scale, last_move, least_move = max(_energy(mean) + variance.sum(), scale), mean, np.inf
+        scale, last_move, least_move = max(energy(mean) + variance.sum(), scale), mean, np.inf
         first_damping = damping
         for iteration in range(2, schedule.max_iter + 1):
             tick()
             following, mean, variance, may_stop = step(state, damping)
-            size, spread = _energy(mean), variance.sum()
+            size, spread = energy(mean), variance.sum()
             if not size + spread <= _BLOW_UP * scale:
                 damping = first_damping = _RESTART_SHARE * first_damping
                 if not restarts or schedule.damping or damping < _LEAST_DAMPING:
@@ -113,7 +113,7 @@ def run(
             if source is start and restarts:
                 continue
 
-            moved, rounding = _energy(move) / damping**2, _ROUNDING**2 * size
+            moved, rounding = energy(move) / damping**2, _ROUNDING**2 * size
             is_steady = moved <= tol**2 * min(size, spread) + rounding
             if may_stop and is_steady and spread_move <= tol * damping * spread + rounding:
                 return finish(current, source, "converged", iteration)
@@ -128,16 +128,17 @@ def run(
     return finish(current, source, "max_iter", schedule.max_iter)
 
 
-def _energy(values: Array) -> float:
+def energy(values: Array) -> float:
+    """The sum of the squared magnitudes."""
     return float(np.vdot(values, values).real)
 
 
 def _oscillates(move: Array, last_move: Array) -> bool:
     """Steps that hardly shrink and keep turning; slow progress in one direction is not that."""
-    size, last_size = np.sqrt(_energy(move)), np.sqrt(_energy(last_move))
+    size, last_size = np.sqrt(energy(move)), np.sqrt(energy(last_move))
     return bool(size > 0.9 * last_size and np.vdot(move, last_move).real < 0.5 * size * last_size)
 
 
 def _creeps(move: Array, last_move: Array) -> bool:
     """Steps that are nearly the same."""
-    return _energy(move - last_move) < 0.01 * _energy(move)
+    return energy(move - last_move) < 0.01 * energy(move)

@@ -65,7 +65,7 @@ class Convergence:
         ]
         for name, scheme in self.schemes.items():
             sweeps = scheme.sweeps_per_digit
-            rate = "-" if math.isinf(sweeps) else f"{sweeps:.{3 if sweeps < 100 else 5}g}"
+            rate = "-" if math.isinf(sweeps) else f"{sweeps:.{int(sweeps < 100)}f}"
             lines.append(f"{name:<15} {_radius(scheme.radius):>11} {rate:>13}  {scheme.verdict()}")
         return "\n".join(lines)
 

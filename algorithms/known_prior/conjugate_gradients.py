@@ -4,6 +4,7 @@ import numpy as np
 
 from sbltheory.fields import Array, abs2
 
+from ..loop import energy
 from ..prepared import PreparedMatrix
 
 # Of the gradient, per component and in units of the preconditioner's standard deviation.
@@ -27,22 +28,18 @@ def posterior_mean(
     """
     scale = np.sqrt(variances * kept)
     z = np.divide(start, scale, out=np.zeros_like(start), where=scale > 0)
-    floor = _TOLERANCE**2 * z.size + _ROUNDING**2 * _energy(scale * matrix.apply_adjoint(y)) / (
+    floor = _TOLERANCE**2 * z.size + _ROUNDING**2 * energy(scale * matrix.apply_adjoint(y)) / (
         noise_var**2
     )
     residual = y - matrix.apply(scale * z)
     direction, last_size = np.zeros_like(z), np.inf
     for _ in range(steps):
         gradient = scale * matrix.apply_adjoint(residual) / noise_var - kept * z
-        size = _energy(gradient)
+        size = energy(gradient)
         if size <= floor:
             return scale * z, True
         direction, last_size = gradient + size / last_size * direction, size
         image = matrix.apply(scale * direction)
-        length = size / (_energy(image) / noise_var + np.sum(kept * abs2(direction)))
+        length = size / (energy(image) / noise_var + np.sum(kept * abs2(direction)))
         z, residual = z + length * direction, residual - length * image
     return scale * z, False
-
-
-def _energy(values: Array) -> np.floating:
-    return np.vdot(values, values).real

@@ -58,7 +58,7 @@ class LargeSystemGvamp(Scheme):
     """
 
     def __init__(
-        self, matrix: PreparedMatrix, y: Array, mmse: Callable[[float], Array] | None = None
+        self, matrix: PreparedMatrix, y: Array, mmse: Callable[[Array], Array] | None = None
     ) -> None:
         super().__init__(matrix, y)
         self.mmse, self.energies = mmse, matrix.svd.values**2
@@ -75,7 +75,7 @@ class LargeSystemGvamp(Scheme):
             spread = belief.variances
         signal = matrix.column_energies @ spread[:, 0] / matrix.n
         noise_var = max(noise_var, _LEAST_NOISE * signal)
-        w = self._cavity_variance(spread, w, noise_var)
+        w = np.asarray(self._cavity_variance(spread, w, noise_var))
         y, kept = self.y - matrix.apply(centre), w / (spread + w)
         shift, is_solved = posterior_mean(
             matrix, y, spread, noise_var, start=x - centre, kept=kept, steps=_GRADIENT_STEPS
@@ -117,7 +117,7 @@ def gvamp(problem: Problem, schedule: Schedule, form: str = "exact") -> Fit:
     variances = np.full(problem.matrix.m, prior.variances)
     levels, level_of = np.unique(variances, return_inverse=True)
 
-    def mmse(w: float) -> Array:
+    def mmse(w: Array) -> Array:
         unit_noise = np.clip(w / np.where(levels > 0, levels, w), 1e-200, 1e200)
         unit = prior.unit_mmse(unit_noise, problem.field, problem.y.shape[1])
         return (levels * unit)[level_of, None]

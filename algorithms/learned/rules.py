@@ -17,9 +17,9 @@ _LEAST_LIMIT = 0.02
 
 
 class Hyperprior(NamedTuple):
-    """A Gamma law on a precision, as ``count`` earlier samples with this total ``energy``."""
+    """A Gamma law on a precision, as earlier ``samples`` with this total ``energy``."""
 
-    count: float = 0.0
+    samples: float = 0.0
     energy: Array | float = 0.0
 
 
@@ -29,14 +29,14 @@ def em(energy: Array, variance: Array, used: Array, count: int, hyperprior: Hype
     ``energy`` and ``variance`` are the totals of their squared means and their variances; ``used``
     is how many of them the data determine.
     """
-    return (hyperprior.energy + energy + variance) / (hyperprior.count + count)
+    return (hyperprior.energy + energy + variance) / (hyperprior.samples + count)
 
 
 def mackay(
     energy: Array, variance: Array, used: Array, count: int, hyperprior: Hyperprior
 ) -> Array:
     """The energy per determined sample. It has the stationary points of ``em``."""
-    total = hyperprior.count + used
+    total = hyperprior.samples + used
     return (hyperprior.energy + energy) / np.where(total > 0, total, np.inf)
 
 

@@ -60,13 +60,13 @@ def _analysis(schemes: tuple[str, ...], n: int = 12, m: int = 20, shift: float =
     return algorithms.convergence(_matrix(n, m, shift), schemes=schemes, **_known(m))
 
 
-def _radii(name: str, *shape: int) -> list[float]:
-    return [_analysis((name,), *shape, shift=shift)[name].radius for shift in _SHIFTS]
+def _radii(name: str, n: int = 12, m: int = 20) -> list[float]:
+    return [_analysis((name,), n, m, shift)[name].radius for shift in _SHIFTS]
 
 
-def _factors(name: str, *shape: int) -> list[float]:
-    options = _analysis((name,), *shape, shift=0.0)[name].options
-    return [_error_factor(_matrix(*shape, shift=shift), **options) for shift in _SHIFTS]
+def _factors(name: str, n: int = 12, m: int = 20) -> list[float]:
+    options = _analysis((name,), n, m, 0.0)[name].options
+    return [_error_factor(_matrix(n, m, shift), **options) for shift in _SHIFTS]
 
 
 def _loadings() -> Array:
