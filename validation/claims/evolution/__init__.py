@@ -1,0 +1,1 @@
+"""Claims about state evolution: other priors, outputs, mismatch and phase transitions."""

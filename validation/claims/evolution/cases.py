@@ -1,0 +1,67 @@
+"""Claims of one form: the predicted error of an estimator equals its error on draws of a model."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+import sbltheory as sbl
+from sbltheory import algorithms
+from sbltheory.fields import abs2
+
+
+@dataclass(frozen=True)
+class Case:
+    """An estimator on a model, to its end or for some iterations."""
+
+    model: sbl.Model
+    method: str
+    iterations: int | None = None
+    assumed: sbl.Model | None = None
+    penalty: float | None = None
+
+    def predicted(self) -> float:
+        options = {"iterations": self.iterations, "assumed": self.assumed, "penalty": self.penalty}
+        return sbl.predict(self.model, self.method, **options).mse  # type: ignore[arg-type]
+
+    def measured(self, rng: np.random.Generator) -> float:
+        draw, believed = self.model.sample(rng), self.assumed or self.model
+        options: dict[str, Any] = {"prior": believed.prior, "noise_var": believed.noise_var}
+        if self.penalty:
+            options = {"penalty": self.penalty}
+        if self.iterations:
+            options |= {"max_iter": self.iterations, "damping": 1.0}
+        output = self.model.output
+        with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
+            mean = algorithms.solve(
+                draw.A,
+                draw.y,
+                self.method,
+                output=output,
+                field=self.model.field,
+                tol=1e-3,
+                **options,
+            ).mean
+        if output is not None and output.hides_phase:
+            mean = mean * np.exp(1j * np.angle(np.vdot(mean, draw.x)))
+        return float(abs2(mean - draw.x).mean())
+
+
+Cases = Callable[[int], dict[str, Case]]
+
+
+def comparison(cases: Cases) -> dict[str, Any]:
+    """The ``theory`` and ``simulation`` of a claim, from the cases at each size."""
+    return {
+        "theory": predictions(cases),
+        "simulation": lambda m, rng: {name: case.measured(rng) for name, case in cases(m).items()},
+    }
+
+
+def predictions(
+    cases: Cases, change: Callable[[Case], Case] = replace
+) -> Callable[[int], dict[str, float]]:
+    """The theory, after a change to each case; that gives a control."""
+    return lambda m: {name: change(case).predicted() for name, case in cases(m).items()}
