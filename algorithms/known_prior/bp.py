@@ -3,6 +3,7 @@
 import numpy as np
 
 from sbltheory import checks
+from sbltheory.equivalents.pairwise import pairwise_variance_sweep
 from sbltheory.equivalents.reported import bp_variance_sweep, sum_of_others
 from sbltheory.fields import Array, abs2, adjoint
 
@@ -73,14 +74,14 @@ class PairwiseBp(Scheme):
     ) -> tuple[State, Marginals]:
         (pulls, precisions), p = state, belief.variances
         pull = self.matched / noise_var + pulls.sum(axis=1)
-        precision = (self.matrix.column_energies / noise_var + precisions.sum(axis=0))[:, None]
+        couplings, diagonal = self.couplings / noise_var, self.matrix.column_energies / noise_var
+        precision, cavities, sent = pairwise_variance_sweep(
+            abs2(couplings), diagonal[:, None], precisions, p
+        )
         # Messages have negative precision, so a proper belief makes every cavity proper.
         variance = np.where(p * precision > -1, p / (1 + p * precision), np.nan)
-        passed = -self.couplings / noise_var * p / (1 + p * (precision - precisions.T))
-        state = (
-            blend(pulls, passed * (pull[:, :, None] - pulls.transpose(0, 2, 1)), damping),
-            (passed * self.couplings.conj()).real / noise_var,
-        )
+        passed = -couplings * cavities * (pull[:, :, None] - pulls.transpose(0, 2, 1))
+        state = blend(pulls, passed, damping), sent
         w = reciprocal(precision)
         return state, Marginals(variance * pull.T, variance, w * pull.T, w)
 

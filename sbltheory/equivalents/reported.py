@@ -10,10 +10,11 @@ from ..errors import AssumptionError, ConvergenceError
 from ..fields import Array
 from ..matrices import IID, Fixed, Matrix, VarianceProfile
 from ..model import Model
-from .families import solve_equivalent
+from .families import require_linear, solve_equivalent
 
 _TOLERANCE = 1e-10
 _MAX_SWEEPS = 5000
+_JUMP_INTERVAL = 30
 
 
 def mean_field_variances(model: Model) -> Array:
@@ -51,6 +52,7 @@ def bp_variances(model: Model) -> Array:
 
 
 def _require_factor_graph(model: Model, name: str) -> None:
+    require_linear(model, name)
     if not (model.prior.covariance.is_diagonal and model.noise_shape.is_diagonal):
         raise AssumptionError(
             f"{name} needs independent components and independent noise, but this model has a "
@@ -62,14 +64,22 @@ def _run_bp(energies: Array, noise: Array) -> Array:
     """BP's variances for a unit prior, where ``energies`` is ``|A|²``."""
     noise = np.maximum(noise, 1e-100 * energies.max() or 1.0)
     outgoing, variances, previous = np.ones_like(energies), np.ones(energies.shape[1]), np.inf
-    for _ in range(_MAX_SWEEPS):
-        _, precisions, outgoing = bp_variance_sweep(energies, outgoing, 1.0, noise)
+    for sweep in range(1, _MAX_SWEEPS):
+        _, precisions, following = bp_variance_sweep(energies, outgoing, 1.0, noise)
         updated = 1 / (1 + precisions)
         change, variances = np.abs(updated / variances - 1).max(), updated
         # Changes shrink geometrically, so this bounds all that are still to come.
-        if change < 1e-15 or change < _TOLERANCE * (1 - change / previous):
+        rest = 1 - change / previous
+        if change < 1e-15 or change < _TOLERANCE * rest:
             return variances
-        previous = change
+        if sweep % _JUMP_INTERVAL == 0 and 0 < rest < 0.1:
+            # One slow mode is left, as for n = m at high SNR: add up its remaining steps.
+            outgoing, previous = (
+                outgoing * (following / outgoing) ** min(1 / rest, 1 / change),
+                1e-300,
+            )
+        else:
+            outgoing, previous = following, change
     raise ConvergenceError(f"BP's variances did not settle in {_MAX_SWEEPS} sweeps; lower the SNR")
 
 

@@ -128,3 +128,11 @@ def test_quadratic_form_matches_enumeration_over_signs():
     assert equivalents.quadratic_form(B, fourth_moment=1) == pytest.approx(
         (values.mean(), values.var())
     )
+
+
+def test_bp_variances_settle_on_a_square_matrix_at_high_snr():
+    # With equal |A_ki| every message is the same, and solves V (1 + 15 / (noise + 15 V)) = 1.
+    model = sbl.Model(priors.Gaussian(1), np.ones((16, 16)), noise_var=1e-8)
+    message = (np.sqrt(1e-16 + 60e-8) - 1e-8) / 30
+    expected = 1 / (1 + 16 / (1e-8 + 15 * message))
+    np.testing.assert_allclose(equivalents.bp_variances(model), expected, rtol=1e-8)

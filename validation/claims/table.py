@@ -14,6 +14,19 @@ MODULES = (
     "static.scatter",
     "static.bp_variances",
     "static.state_evolution",
+    "evolution.priors",
+    "evolution.outputs",
+    "evolution.mismatch",
+    "evolution.transitions",
+    "static.learning",
+    "static.sweeps",
+    "static.free_energies",
+    "tuning.update_rules",
+    "tuning.shrinkage",
+    "tuning.limits",
+    "bounds.attained",
+    "bounds.factoring",
+    "bounds.ranks",
 )
 
 
