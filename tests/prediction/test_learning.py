@@ -124,7 +124,8 @@ def test_gvamp_stays_at_lmmse_with_a_gaussian_prior():
     assert sbl.predict(model, "gvamp", iterations=8).history.tolist() == exact
     # The same law under another name goes through the recursion, whose directions then run out.
     disguised = model.replace(prior=priors.BernoulliGaussian(1, PROFILE))
-    assert sbl.predict(disguised, "gvamp", iterations=8).history == pytest.approx(exact, rel=0.01)
+    history = sbl.predict(disguised, "gvamp", iterations=8, samples=2**15).history
+    assert history == pytest.approx(exact, rel=0.005)
 
 
 def test_first_iteration_is_mismatched_lmmse_per_component_and_on_a_target():
