@@ -76,7 +76,7 @@ class Given:
         return Dynamics.stationary(self.correlation, self.variances, self.noise_var)
 
     def start(self, scales: Array, power: float, correlation: float = 0.5) -> Dynamics:
-        """First guesses, from the ``power`` per measurement and the variances that would give it."""
+        """First guesses, from the ``power`` per measurement and variances that would give it."""
         f = np.full(self.m, correlation, self.dtype)
         f = f if self.correlation is None else self.correlation
         f = inside_circle(f) if "correlation" in self.learns else f
@@ -113,3 +113,18 @@ def estimate(
     mean, variance = np.zeros((len(Y), len(powers)), Y.dtype), np.zeros((len(Y), len(powers)))
     mean[:, kept], variance[:, kept] = found.mean[..., 0], found.variance
     return mean, variance, log_density(found.whites, found.log_dets, field)
+
+
+def scales_of(given: Given, squares: Array, energies: Array) -> tuple[Array, float]:
+    """Variances that share the measured power equally, and that power; 0 if there is none.
+
+    ``squares`` and ``energies`` are the squared magnitudes of some rows of A and of y.
+    """
+    if not squares.any():
+        return np.zeros(given.m), 0.0
+    columns, power = squares.mean(axis=0), float(energies.mean())
+    if given.variances is not None and "prior" not in given.learns:
+        power = max(power, float(columns @ given.variances))
+    # A column's size is judged alone only where enough rows show it.
+    is_shown = np.count_nonzero(squares, axis=0) >= 4
+    return power / given.m / np.where(is_shown, columns, columns.mean()), power

@@ -9,7 +9,7 @@ from ..estimate import Status
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Track:
-    """Estimates of every state. The parameters are those at the last step, or None if it has none."""
+    """Estimates of every state. The parameters are the last ones, or None if there are none."""
 
     mean: Array
     """Shape (T, m). Row t estimates x_t, whatever the lag."""

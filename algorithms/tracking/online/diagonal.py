@@ -200,9 +200,12 @@ class DiagonalFilter:
             update.weighted,
             update.noise_expected,
         )
-        if lag > 1 and len(weighted):
-            weighted = weighted - sensor.design @ (record.variance * later_r) / sensor.noise
-            expected += (1 - update.kept) @ (record.variance * later_N) / sensor.noise[0]
+        if lag > 1:
+            # Of S⁻¹ a only the part along a is known; it is all of it for orthogonal columns.
+            norms = np.maximum(abs2(sensor.design).sum(axis=0), _TINY)
+            gains = record.predicted * update.sharpness
+            weighted = weighted - sensor.design @ (gains / norms * later_r)
+            expected += (gains / norms) @ (gains * later_N)
         return Scores(
             abs2(pull),
             sharpness,

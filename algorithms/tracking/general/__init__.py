@@ -1,0 +1,1 @@
+"""Linear Gaussian models of any form: filtering, smoothing, fitting and information."""

@@ -1,0 +1,127 @@
+"""An exact filter on few components, whose parameters are refitted to the recent past."""
+
+from collections import deque
+
+import numpy as np
+
+from sbltheory.fields import Array
+
+from ..autoregression import LEAST_NOISE, Dynamics, Given, inside_circle
+from ..batch.likelihood import ExactLikelihood, Likelihood
+from ..batch.sparse_fit import sparse_fit
+from ..batch.spectral import SpectralLikelihood
+from ..exact.steps import CovarianceStep
+from .engine import Belief, Engine, Told
+from .full import FullFilter
+from .learner import SelfScaling
+
+# The steps that a fit sees, and the most entries of A that are held for it.
+_MEMORY, _MAX_ENTRIES = 512, 2**23
+# The components that a fit by the smoother starts from, and the steps that warm up a new filter.
+_MAX_COMPONENTS, _WARM_UP = 256, 64
+_FIRST_FIT = 24
+
+
+class Recent:
+    """The last steps, and when a fit to them is due."""
+
+    def __init__(self) -> None:
+        self.steps: deque[tuple[Array, Array]] = deque()
+        self.count, self.unchanged, self.due, self.entries = 0, 0, _FIRST_FIT, 0
+
+    def add(self, A: Array, y: Array, depth: int) -> None:
+        last = self.steps[-1][0] if self.steps else None
+        is_same = last is not None and A.size > 0 and (A is last or np.array_equal(A, last))
+        self.unchanged = self.unchanged + 1 if is_same else 1
+        self.steps.append((last if is_same and last is not None else A, y))
+        self.entries = max(self.entries, A.size)
+        self.count += 1
+        limit = _MEMORY if self.is_constant else min(_MEMORY, _MAX_ENTRIES // max(self.entries, 1))
+        while len(self.steps) > max(limit, _FIRST_FIT, depth + 1):
+            self.steps.popleft()
+
+    @property
+    def is_constant(self) -> bool:
+        return self.unchanged >= min(len(self.steps), _MEMORY)
+
+    def postpone(self) -> None:
+        wait = self.count // 4 if self.is_constant else self.count
+        self.due = self.count + min(wait, _MEMORY // 4 if self.is_constant else _MEMORY)
+
+    def likelihood(self, given: Given, kept: Array) -> Likelihood:
+        """As a function of the components ``kept``, which it numbers from 0."""
+        steps = list(self.steps)[-_MEMORY:]
+        if self.is_constant:
+            Y = np.array([y for _, y in steps])
+            return SpectralLikelihood(steps[0][0][:, kept], Y, given.field)
+        n = max(1, *(len(y) for _, y in steps))
+        A = np.zeros((len(steps), n, len(kept)), given.dtype)
+        Y = np.full((len(steps), n), np.nan, given.dtype)
+        for t, (matrix, y) in enumerate(steps):
+            A[t, : len(y)], Y[t, : len(y)] = matrix[:, kept], y
+        return ExactLikelihood(A, Y, given.field)
+
+
+class Refitted(Engine):
+    """``densities`` are those of the steps that warmed it up, which the fit had seen."""
+
+    route = "sparse refit"
+
+    def __init__(self, given: Given, recent: Recent, guide: SelfScaling, depth: int) -> None:
+        super().__init__(given)
+        assert guide.dynamics is not None
+        start, kept = guide.dynamics, np.arange(given.m)
+        if "prior" not in given.learns:
+            kept = np.flatnonzero(start.variances)
+        elif not recent.is_constant:
+            kept = np.sort(np.argsort(-start.variances / guide.scales)[:_MAX_COMPONENTS])
+        likelihood = recent.likelihood(given, kept)
+        fitted, stay = sparse_fit(
+            likelihood,
+            given,
+            (self._level(start, guide) if recent.is_constant else start).subset(kept),
+            np.arange(len(kept)),
+            LEAST_NOISE * guide.power,
+            60 if recent.is_constant else 8,
+        )
+        self.kept, self.steps = kept[stay], guide.steps
+        f = (
+            self._spread_out(fitted.correlation)
+            if given.correlation is None
+            else start.correlation.copy()
+        )
+        f[self.kept] = fitted.correlation
+        q, p = self._spread_out(fitted.innovation), self._spread_out(fitted.variances)
+        self.dynamics = Dynamics(f, q, p, fitted.noise_var)
+        mean = np.zeros(len(stay), given.dtype)
+        self.told = Told(given, fitted, FullFilter(mean, depth, CovarianceStep))
+        self.matrix: Array | None = None
+        warm_up = list(recent.steps)[-max(_WARM_UP, depth + 1) :]
+        self.densities = [self.push(*step) for step in warm_up]
+
+    def _level(self, start: Dynamics, guide: SelfScaling) -> Dynamics:
+        """Equal shares for all: an online fit to a constant matrix may hold the wrong columns."""
+        f, weights = start.correlation, start.variances / guide.scales
+        if "correlation" in self.given.learns:
+            f = inside_circle(np.full_like(f, weights @ f / weights.sum()))
+        if "prior" not in self.given.learns:
+            return Dynamics.stationary(f, start.variances, start.noise_var)
+        p = guide.scales * guide.power / guide.first_power
+        level = Dynamics.stationary(f, p, start.noise_var)
+        return level._replace(innovation=np.maximum(level.innovation, 1e-6 * p))
+
+    def _spread_out(self, values: Array) -> Array:
+        whole = np.zeros(self.given.m, values.dtype)
+        whole[self.kept] = values
+        return whole
+
+    def push(self, A: Array, y: Array) -> float:
+        if A is not self.matrix:
+            self.matrix, self.columns = A, A[:, self.kept]
+        return self.told.push(self.columns, y)
+
+    def belief(self, lag: int) -> Belief:
+        if lag >= self.told.steps:
+            return self.ignorance()
+        mean, variance = self.told.belief(lag)
+        return self._spread_out(mean), self._spread_out(variance)

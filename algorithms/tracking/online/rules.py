@@ -1,0 +1,100 @@
+"""Two ways to move the AR(1) parameters after a step: mean field (online EM), and scoring."""
+
+import numpy as np
+
+from sbltheory import checks
+from sbltheory.fields import Array, abs2
+
+from ..autoregression import Dynamics, Given, inside_circle
+from ..scores import Scores
+
+FORGETTING = 0.98
+# One step may ask for at most this multiple of a variance.
+_MAX_RATIO = 20.0
+
+
+def checked_forgetting(forgetting: float) -> float:
+    return checks.fraction("forgetting", forgetting)
+
+
+def step_size(forgetting: float, count: int, delay: int) -> float:
+    """Large at first, to leave the first guesses behind, then ``1 − forgetting``."""
+    return max(1 - forgetting, 10 / (count + delay))
+
+
+def revised(
+    given: Given, old: Dynamics, f: Array, q: Array, noise_var: float, power: Array
+) -> Dynamics:
+    """The new values of what is learned. ``power`` stands in where no variance is stationary."""
+    noise_var = noise_var if "noise_var" in given.learns else old.noise_var
+    if "prior" not in given.learns:
+        return Dynamics.stationary(f, old.variances, noise_var)
+    share = 1 - abs2(f)
+    return Dynamics(f, q, np.divide(q, share, out=power.copy(), where=share > 1e-12), noise_var)
+
+
+class MeanField:
+    """Running averages of the moments of ``(x_t, x_{t−1})``, and the M-step on them."""
+
+    needs_power, floor = True, 1e-10
+
+    def __init__(self, given: Given, start: Dynamics, forgetting: float) -> None:
+        self.given, self.forgetting, self.count = given, forgetting, 0
+        self.earlier = self.later = start.variances
+        self.cross = start.correlation * start.variances
+
+    def update(self, now: Dynamics, then: Dynamics, scores: Scores) -> Dynamics:
+        """``then`` are the parameters with which the scored step was filtered."""
+        f, q = then.correlation, then.innovation
+        shock = q + q**2 * (scores.energy - scores.expected)
+        cross = f * scores.power + q * scores.slope
+        later = shock + 2 * (f.conj() * cross).real - abs2(f) * scores.power
+        return self.absorb(now, then, scores, (scores.power, cross, later))
+
+    def absorb(
+        self, now: Dynamics, then: Dynamics, scores: Scores, moments: tuple[Array, Array, Array]
+    ) -> Dynamics:
+        self.count += 1
+        r = step_size(self.forgetting, self.count + 1, 10)
+        held = self.earlier, self.cross, self.later
+        self.earlier, self.cross, self.later = (
+            old + r * (new - old) for old, new in zip(held, moments, strict=True)
+        )
+        f, noise = now.correlation, then.noise_var
+        if "correlation" in self.given.learns:
+            f = inside_circle(self.cross / np.where(self.earlier > 0, self.earlier, 1))
+        q = self.later - 2 * (f.conj() * self.cross).real + abs2(f) * self.earlier
+        noise *= 1 + noise * (scores.noise_energy - scores.noise_expected) / scores.rows
+        noise = now.noise_var + r * (noise - now.noise_var)
+        return revised(self.given, now, f, q, noise, self.later)
+
+
+class Scoring:
+    """A gradient step, scaled by one step's information. Idle variances shrink geometrically."""
+
+    needs_power, floor = False, 1e-6
+
+    def __init__(self, given: Given, start: Dynamics, forgetting: float) -> None:
+        self.given, self.forgetting, self.count = given, forgetting, 0
+        self.information, self.power = np.ones(given.m), start.variances
+
+    def update(self, now: Dynamics, then: Dynamics, scores: Scores) -> Dynamics:
+        self.count += 1
+        r = step_size(self.forgetting, self.count + 1, 20)
+        f, q, learns = now.correlation, now.innovation, self.given.learns
+        self.power = self.power + r * (scores.power - self.power)
+        if "correlation" in learns:
+            slope, information = scores.slope, scores.expected * scores.power
+            if "prior" not in learns:  # q then follows f
+                slope = slope - now.variances * f * (scores.energy - scores.expected)
+                information = information + 2 * abs2(now.variances * f * scores.expected)
+            self.information = self.information + r * (information - self.information)
+            f = inside_circle(f + r * slope / np.maximum(self.information, 1))
+        ratio = np.divide(
+            scores.energy, scores.expected, out=np.ones_like(q), where=scores.expected > 0
+        )
+        q = q * (1 + r * (np.minimum(ratio, _MAX_RATIO) - 1))
+        noise = now.noise_var
+        if scores.noise_expected > 0:
+            noise *= 1 + r * (min(scores.noise_energy / scores.noise_expected, _MAX_RATIO) - 1)
+        return revised(self.given, now, f, q, noise, self.power)
