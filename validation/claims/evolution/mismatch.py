@@ -85,7 +85,8 @@ CLAIMS = [
         statement="An estimator built on the variances qᵢ and the noise level σₐ² still sees each "
         "component in Gaussian noise. It believes that noise to be w, but it is ω.",
         formulas=[
-            r"b_i = \frac{q_i}{q_i + w}, \qquad \mathrm{mse}_i = (1 - b_i)^2 p_i + b_i^2\,\omega, \qquad "
+            r"b_i = \frac{q_i}{q_i + w}, \qquad \mathrm{mse}_i = (1 - b_i)^2 p_i + "
+            r"b_i^2\,\omega, \qquad "
             r"\omega = \sigma^2 + \frac{1}{n}\sum_i \mathrm{mse}_i \quad \mathrm{(i.i.d.)}"
         ],
         hypotheses="The components of x are uncorrelated with second moments pᵢ. A has independent "
@@ -108,7 +109,8 @@ CLAIMS = [
         statement="With a wrong prior or noise level, the recursion carries two numbers: the noise "
         "w that the denoiser η assumes, and the noise ω that it gets. For AMP:",
         formulas=[
-            r"\omega \leftarrow \sigma^2 + \frac{m}{n}\,\mathrm{E}|\eta(x + \sqrt{\omega}\,z;\,w) - x|^2, "
+            r"\omega \leftarrow \sigma^2 + \frac{m}{n}\,\mathrm{E}|\eta(x + "
+            r"\sqrt{\omega}\,z;\,w) - x|^2, "
             r"\qquad w \leftarrow \sigma_a^2 + \frac{m}{n}\,w\,\mathrm{E}\,\eta'"
         ],
         hypotheses="A is i.i.d. Gaussian (AMP) or has Haar right vectors (VAMP). The denoiser is "

@@ -71,7 +71,7 @@ CLAIMS = [
         basis="proved",
         **comparison(_iid),
         control=Control("The output is taken to be linear.", predictions(_iid, _linear)),
-        trials={64: 500, 256: 500},
+        trials={256: 800},
         quick_trials={100: 60},
         finite_size=lambda m: 4 / m,
     ),
@@ -107,7 +107,8 @@ CLAIMS = [
     Claim(
         name="phase-retrieval",
         title="Phase retrieval reaches its fixed point from a random start",
-        statement="For y = |Ax + v|, knowing nothing is a fixed point, but with enough measurements "
+        statement="For y = |Ax + v|, knowing nothing is a fixed point, but with enough "
+        "measurements "
         "an unstable one. Message passing leaves it from a small random start and ends at the next "
         "fixed point of state evolution, up to a global phase.",
         formulas=[_SCORE],

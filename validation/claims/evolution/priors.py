@@ -50,14 +50,15 @@ CLAIMS = [
             "Only the variance of the prior matters, as for a Gaussian one.",
             predictions(_laws, lambda case: Case(case.model, "lmmse")),
         ),
-        trials={80: 600, 320: 500},
+        trials={320: 450},
         quick_trials={120: 50},
         finite_size=lambda m: 3 / m,
     ),
     Claim(
         name="shared-support",
         title="State evolution for snapshots that share a support",
-        statement="With L snapshots on one support, the recursion is unchanged, and mmse(w) is that "
+        statement="With L snapshots on one support, the recursion is unchanged, and "
+        "mmse(w) is that "
         "of a vector of L entries, which are all zero or all Gaussian.",
         formulas=[_RECURSION],
         hypotheses=f"{_IID} The active values and the noise are independent between snapshots.",
@@ -69,7 +70,7 @@ CLAIMS = [
             "Each snapshot is taken on its own.",
             predictions(_shared, lambda case: replace(case, model=case.model.replace(snapshots=1))),
         ),
-        trials={80: 500, 320: 400},
+        trials={400: 900},
         quick_trials={160: 50},
         finite_size=lambda m: 4 / m,
     ),

@@ -104,7 +104,8 @@ CLAIMS = [
             r"\ln\left(1 + \frac{\tau}{\sigma^2}\right) - \frac{\tau}{w}\right)\right]"
         ],
         hypotheses="A is i.i.d. Gaussian, the components are independent, and n/m is fixed.",
-        experiment=f"x is ±1, n = m and σ² = {_NOISE_VAR}. A trial sums the exact posterior over all "
+        experiment=f"x is ±1, n = m and σ² = {_NOISE_VAR}. A trial sums the exact "
+        "posterior over all "
         "2ᵐ sign vectors. The size is m, and a bias of 0.4/m is allowed.",
         basis="proved",
         theory=_replica,
@@ -119,7 +120,8 @@ CLAIMS = [
     Claim(
         name="l1-threshold",
         title="The threshold of basis pursuit",
-        statement="Basis pursuit recovers a vector with a share ρ of non-zeros once n/m exceeds the "
+        statement="Basis pursuit recovers a vector with a share ρ of non-zeros once n/m "
+        "exceeds the "
         "minimax risk of soft thresholding; z is standard normal.",
         formulas=[
             r"\frac{n}{m} > \min_\alpha \left[\rho\,(1 + \alpha^2) + (1 - \rho)\,"
@@ -146,7 +148,8 @@ CLAIMS = [
         "fixed point left but zero. That takes more than the ρm measurements which determine x.",
         formulas=[r"\frac{n}{m} > \sup_w \frac{\mathrm{mmse}(w)}{w}"],
         hypotheses="A is i.i.d. Gaussian, the prior is known, and m is large.",
-        experiment=f"A Bernoulli-Gaussian prior with ρ = {_RATE}. A trial bisects for the least n/m "
+        experiment=f"A Bernoulli-Gaussian prior with ρ = {_RATE}. A trial bisects for the "
+        "least n/m "
         "at which 60 iterations of VAMP return x. The size is m, and a bias of 5/m is allowed.",
         basis="proved",
         theory=lambda m: sbl.threshold(_SPARSE),
