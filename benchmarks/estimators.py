@@ -219,7 +219,7 @@ def main() -> None:
     parts = ["iid", "hard", "peers", "fast-sbl", "operators"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path)
-    parser.add_argument("--draws", type=int, default=11)
+    parser.add_argument("--draws", type=int, default=7)
     parser.add_argument("--peer-draws", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
@@ -238,7 +238,8 @@ def main() -> None:
     if "peers" in options.only:
         race("i.i.d. 500 by 1000", iid, options.peer_draws, list(PEERS))
         for name, problem in hard.items():
-            race(name, problem, options.peer_draws, ["ARDRegression"])
+            if not name.startswith("MEG"):  # its yardstick is the oracle
+                race(name, problem, options.peer_draws, ["ARDRegression"])
     if "fast-sbl" in options.only:
         race_fast_sbl(options.draws)
     if "operators" in options.only:
