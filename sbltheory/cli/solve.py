@@ -138,7 +138,7 @@ def _table(estimate: "Estimate") -> "DataFrame":
     mean = estimate.mean
     is_complex = estimate.field == "complex"
     means = {"mean_real": mean.real, "mean_imag": mean.imag} if is_complex else {"mean": mean}
-    columns = {**dict(places), **means, "variance": estimate.variance}
+    columns: dict[str, Any] = {**dict(places), **means, "variance": estimate.variance}
     return DataFrame({name: np.ravel(values) for name, values in columns.items()})
 
 
