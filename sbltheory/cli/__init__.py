@@ -11,6 +11,7 @@ from .convergence import convergence
 from .curve import curve
 from .design import require, threshold
 from .identify import identify
+from .solve import solve
 from .validate import validate
 
 BAD_INPUT = 2
@@ -18,7 +19,7 @@ INTERRUPTED = 130
 
 
 @click.group(
-    commands=[convergence, curve, identify, require, threshold, validate],
+    commands=[convergence, curve, identify, require, solve, threshold, validate],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

@@ -106,16 +106,16 @@ CLAIMS = [
         hypotheses="A is i.i.d. Gaussian, the components are independent, and n/m is fixed.",
         experiment=f"x is ±1, n = m and σ² = {_NOISE_VAR}. A trial sums the exact "
         "posterior over all "
-        "2ᵐ sign vectors. The size is m, and a bias of 0.4/m is allowed.",
+        "2ᵐ sign vectors. The size is m, and a bias of 0.3/m is allowed.",
         basis="proved",
         theory=_replica,
         simulation=_enumerated,
         control=Control(
             "The prior is taken to be Gaussian.", lambda m: _replica(m, priors.Gaussian())
         ),
-        trials={8: 800, 14: 800},
+        trials={14: 1200},
         quick_trials={10: 200},
-        finite_size=lambda m: 0.4 / m,
+        finite_size=lambda m: 0.3 / m,
     ),
     Claim(
         name="l1-threshold",
