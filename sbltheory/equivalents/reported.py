@@ -64,24 +64,21 @@ def _run_bp(energies: Array, noise: Array) -> Array:
     """BP's variances for a unit prior, where ``energies`` is ``|A|²``."""
     noise = np.maximum(noise, 1e-100 * energies.max() or 1.0)
     outgoing, variances, previous = np.ones_like(energies), np.ones(energies.shape[1]), np.inf
-    slowest = 1.0
+    shrink = 1.0
     for sweep in range(1, _MAX_SWEEPS):
         _, precisions, following = bp_variance_sweep(energies, outgoing, 1.0, noise)
         updated = 1 / (1 + precisions)
         change, variances = np.abs(updated / variances - 1).max(), updated
         # Changes shrink geometrically, so this bounds all that are still to come.
-        rest = 1 - change / previous
-        if change < 1e-15 or change < _TOLERANCE * min(rest, slowest):
+        if change < 1e-15 or change < _TOLERANCE * min(1 - change / previous, shrink):
             return variances
-        if sweep % _JUMP_INTERVAL == 0 and 0 < rest < 0.1:
-            # One slow mode is left, as for n = m at high SNR: add up its remaining steps.
-            slowest = min(slowest, rest)
-            outgoing, previous = (
-                outgoing * (following / outgoing) ** min(1 / rest, 1 / change),
-                1e-300,
-            )
-        else:
-            outgoing, previous = following, change
+        if sweep % _JUMP_INTERVAL == 0:
+            if previous - change > 1e-14:
+                shrink = 1 - change / previous
+            # With one slow mode left, as for n = m at high SNR, add up its remaining steps.
+            if shrink < 0.1:
+                following = outgoing * (following / outgoing) ** min(1 / shrink, 1 / change)
+        outgoing, previous = following, change
     raise ConvergenceError(f"BP's variances did not settle in {_MAX_SWEEPS} sweeps; lower the SNR")
 
 

@@ -67,7 +67,7 @@ def _fewest_rows_for_vamp(m: int, rng: np.random.Generator) -> float:
         n = (failing + enough) // 2
         with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
             mean = algorithms.solve(
-                A[:n], A[:n] @ x, "vamp", prior=_SPARSE, noise_var=0, max_iter=60, tol=1e-2
+                A[:n], A[:n] @ x, "vamp", prior=_SPARSE, noise_var=0, max_iter=m, tol=1e-3
             ).mean
         failing, enough = (failing, n) if abs2(mean - x).mean() < 1e-4 else (n, enough)
     return (failing + enough) / (2 * m)
@@ -150,7 +150,7 @@ CLAIMS = [
         hypotheses="A is i.i.d. Gaussian, the prior is known, and m is large.",
         experiment=f"A Bernoulli-Gaussian prior with ρ = {_RATE}. A trial bisects for the "
         "least n/m "
-        "at which 60 iterations of VAMP return x. The size is m, and a bias of 5/m is allowed.",
+        "at which m iterations of VAMP return x. The size is m, and a bias of 5/m is allowed.",
         basis="proved",
         theory=lambda m: sbl.threshold(_SPARSE),
         simulation=_fewest_rows_for_vamp,
