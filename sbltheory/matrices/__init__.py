@@ -5,6 +5,7 @@ from .correlated import Correlated
 from .fixed import Fixed
 from .iid import IID
 from .independent_rows import RowCovariances, VarianceProfile
+from .kronecker import KroneckerProduct
 from .partial_dft import PartialDFT
 from .spectrum import RowOrthogonal, Spectrum
 
@@ -12,6 +13,7 @@ __all__ = [
     "IID",
     "Correlated",
     "Fixed",
+    "KroneckerProduct",
     "Matrix",
     "PartialDFT",
     "RowCovariances",

@@ -16,6 +16,7 @@ from ..priors import Gaussian
 from .averaging import average
 from .mismatched_lmmse import mismatched_lmmse
 from .request import Errors, Request
+from .separable import SeparablePosterior
 
 
 def lmmse(request: Request) -> Errors:
@@ -29,7 +30,7 @@ def lmmse(request: Request) -> Errors:
         errors = mismatched_lmmse(request, believed.model, believed.noise_var)
         return replace(errors, reported_mse=lmmse(replace(believed, detailed=False)).mse)
     if isinstance(model.matrix, Fixed):
-        return _exact(request, model.matrix.array)
+        return _exact(request, model.matrix)
     solution = None
     if model.matrix.is_self_averaging:
         solution = solve_equivalent(model, request.noise_var, request.n, target)
@@ -73,8 +74,8 @@ def _log_det_extras(model: Model, log_det_ratio: float) -> dict[str, float]:
     }
 
 
-def _exact(request: Request, A: Array) -> Errors:
-    posterior = _posterior(request.model, A)
+def _exact(request: Request, matrix: Fixed) -> Errors:
+    posterior = SeparablePosterior.of(request.model) or _posterior(request.model, matrix.array)
     variances = posterior.variances(request.noise_var, request.target)
     errors = Errors(variances.mean(axis=1), "exact", variances[0])
     if not request.detailed:
