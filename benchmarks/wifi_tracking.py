@@ -56,9 +56,7 @@ def main() -> None:
             ours, theirs = 10 * np.log10(
                 np.sum([tracked[part], held[part]], 1) / signal[part].sum()
             )
-            print(
-                f"{method:<15} {name:<9} {ours:6.1f} dB, held {theirs:6.1f}, gain {theirs - ours:5.2f}"
-            )
+            print(f"{method:<15} {name:<9} {ours:6.2f} dB, held {theirs:6.2f} dB")
         print(f"{method:<15} least gain in a stretch {10 * np.log10(held / tracked).min():.2f} dB")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sbltheory.fields import Array, Field, abs2
 
-from .exact.moments import log_density, moments
+from .exact.moments import Moments, log_density, moments
 from .stage import Motion, Sensor, Stage, observed
 
 # Learned correlations stay this far inside the unit circle.
@@ -34,6 +34,12 @@ class Dynamics(NamedTuple):
     @property
     def powers(self) -> Array:
         return self.variances if self.variances.ndim == 1 else self.variances.diagonal().real
+
+    @property
+    def is_reversible(self) -> bool:
+        """Whether the states are stationary, with the same law backwards."""
+        f, q, p, _ = self
+        return p.ndim == 1 and not f.imag.any() and np.allclose(q, p * (1 - abs2(f)), 1e-13, 0)
 
     def subset(self, kept: Array) -> "Dynamics":
         """Of these components alone."""
@@ -109,10 +115,23 @@ def estimate(
     kept = np.flatnonzero(powers) if powers.any() else np.arange(1)
     if len(kept) < len(powers):
         dynamics, A = dynamics.subset(kept), A[..., kept]
-    found = moments(stages_of(dynamics, A, Y), np.zeros((len(kept), 1), Y.dtype), lag)
+    if lag is None and A.ndim == 2 and dynamics.is_reversible and not np.isnan(Y).any():
+        found = _from_both_ends(dynamics, A, Y)
+    else:
+        found = moments(stages_of(dynamics, A, Y), np.zeros((len(kept), 1), Y.dtype), lag)
     mean, variance = np.zeros((len(Y), len(powers)), Y.dtype), np.zeros((len(Y), len(powers)))
     mean[:, kept], variance[:, kept] = found.mean[..., 0], found.variance
     return mean, variance, log_density(found.whites, found.log_dets, field)
+
+
+def _from_both_ends(dynamics: Dynamics, A: Array, Y: Array) -> Moments:
+    """For a reversible model the first half is the second half of the reversed data."""
+    stages = stages_of(dynamics, A, np.stack([Y, Y[::-1]], axis=-1))
+    half = len(Y) // 2
+    found = moments(stages, np.zeros((A.shape[1], 2), Y.dtype), None, first=half)
+    found.mean[:half, :, 0] = found.mean[::-1][:half, :, 1]
+    found.variance[:half] = found.variance[::-1][:half]
+    return found
 
 
 def scales_of(given: Given, squares: Array, energies: Array) -> tuple[Array, float]:

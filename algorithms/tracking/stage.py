@@ -107,10 +107,10 @@ def times(matrix: Array, columns: Array) -> Array:
 
 
 def plus(fresh: Array, covariance: Array) -> Array:
-    """The sum, which may overwrite ``fresh``."""
+    """The sum, which may overwrite ``fresh``, a contiguous array."""
     if covariance.ndim == 2:
         return fresh + covariance
-    fresh.flat[:: len(fresh) + 1] += covariance
+    fresh.ravel("K")[:: len(fresh) + 1] += covariance
     return fresh
 
 

@@ -47,7 +47,7 @@ class ExactLikelihood:
         self.passes += 1
         A = self.A if len(kept) == self.A.shape[-1] else self.A[..., kept]
         start = np.zeros((len(kept), 1), self.Y.dtype)
-        forward = Pass(stages_of(dynamics, A, self.Y), start, LearningStep, 2**22)
+        forward = Pass(stages_of(dynamics, A, self.Y), start, LearningStep, budget=2**22)
         r = N = None
         each: list[Scores] = []
         for t, step, before in forward.steps_backwards():

@@ -53,6 +53,27 @@ def sparse_fit(
     return dynamics, kept
 
 
+def refreshed_fit(
+    likelihood: Likelihood, given: Given, start: Dynamics, least_noise: float, passes: int
+) -> tuple[Dynamics, Array]:
+    """Fit, then offer the dropped components a faint share again, for as long as that helps."""
+    everything = np.arange(len(start.variances))
+    best, best_value = (start, everything), -np.inf
+    for share in (1.0, 0.3, 0.05):
+        f, q, p = start.correlation.copy(), share * start.innovation, share * start.variances
+        held, kept = best
+        f[kept], q[kept], p[kept] = held[:3]
+        begin = Dynamics(f, q, p, held.noise_var)
+        fit = sparse_fit(likelihood, given, begin, everything, least_noise, passes)
+        value = likelihood(*fit).log_likelihood - np.log(given.m) * len(fit[1])
+        is_same = np.array_equal(fit[1], kept)
+        if value > best_value:
+            best, best_value = fit, value
+        if is_same:
+            break
+    return best
+
+
 def _moved(
     given: Given, now: Dynamics, found: Evaluation, kappa: float, pace: float, least_noise: float
 ) -> Dynamics:

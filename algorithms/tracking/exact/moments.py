@@ -33,16 +33,24 @@ def log_density(whites: Sequence[Array], log_dets: Sequence[float], field: Field
 
 
 def moments(
-    stages: Sequence[Stage], start: Array, lag: int | None, *, covariances: bool = False
+    stages: Sequence[Stage],
+    start: Array,
+    lag: int | None,
+    *,
+    covariances: bool = False,
+    first: int = 0,
 ) -> Moments:
-    """Of each state, given the data up to ``lag`` steps later; all the data if that is None."""
+    """Of each state, given the data up to ``lag`` steps later; all the data if that is None.
+
+    Full smoothing may leave the states before ``first`` unset.
+    """
     if lag is not None and lag >= max(len(stages) - 1, 1):
         lag = None
 
     def run(form: type[CovarianceStep]) -> Moments:
         result = _empty(len(stages), start, covariances)
         if lag is None:
-            _smooth(result, Pass(stages, start, form))
+            _smooth(result, Pass(stages, start, form, first=first), first)
         else:
             _slide(result, stages, Window(start, max(lag, 0), form), lag)
         return result
@@ -65,7 +73,7 @@ def _empty(count: int, start: Array, covariances: bool) -> Moments:
     return result
 
 
-def _smooth(result: Moments, forward: Pass) -> None:
+def _smooth(result: Moments, forward: Pass, first: int) -> None:
     result.whites, result.log_dets = forward.whites, forward.log_dets
     r = N = later_step = later_N = None
     for t, step, before in forward.steps_backwards():
@@ -74,9 +82,10 @@ def _smooth(result: Moments, forward: Pass) -> None:
         result.variance[t] = result.variance[t + 1] if is_repeat else step.variance(N)
         _keep_covariances(result, t, step, before, N)
         later_step, later_N = step, N
-        if t:
-            r = step.back_mean(r, forward.whites[t])
-            N = N if is_repeat else earlier_spread(step, N, t)
+        if t == first:
+            break
+        r = step.back_mean(r, forward.whites[t])
+        N = N if is_repeat else earlier_spread(step, N, t)
 
 
 def _keep_covariances(

@@ -5,22 +5,33 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from sbltheory import checks
 from sbltheory.fields import Array
 
 from ..stage import Stage
 from .steps import CovarianceStep, has_settled
 
 # The numbers that a pass may hold in matrices before it prefers to compute them twice.
-_BUDGET = 2**19
+_BUDGET = 2**20
 
 
 class Pass:
-    """Keeps every mean, but the matrices of about ``2 √T`` steps; the rest are recomputed."""
+    """Keeps every mean, but the matrices of about ``2 √T`` steps; the rest are recomputed.
+
+    ``first`` is the earliest step that will be walked back to.
+    """
 
     def __init__(
-        self, stages: Sequence[Stage], mean: Array, form: type[CovarianceStep], budget: int = 0
+        self,
+        stages: Sequence[Stage],
+        mean: Array,
+        form: type[CovarianceStep],
+        *,
+        budget: int = 0,
+        first: int = 0,
     ) -> None:
         self.stages, count, m = stages, len(stages), len(mean)
+        checks.dense_size("the covariance of the state", (m, m))
         n = max(len(y) for *_, y in stages)
         length = max(math.isqrt(count), (budget or _BUDGET) // (m * m + n * m + n * n), 1)
         self.means: list[Array] = []
@@ -36,7 +47,8 @@ class Pass:
             self.means.append(mean)
             self.whites.append(white)
             self.log_dets.append(log_det)
-            is_kept = t % length == 0 or t >= count - length or step is before
+            is_spared = first - 1 <= t < first + length if first else t >= count - length
+            is_kept = is_spared or t % length == 0 or step is before
             self.kept.append(step if is_kept else None)
 
     def steps_backwards(self) -> Iterator[tuple[int, CovarianceStep, CovarianceStep | None]]:

@@ -17,7 +17,7 @@ from ..stage import Motion, Sensor, plus, root_of, times
 # The covariance form gives way when a subtraction would lose more than this factor.
 MAX_LOSS = 1e6
 # The relative change of a covariance, in one step, at which a recursion counts as settled.
-_SETTLED = 1e-12
+_SETTLED = 1e-11
 _CHECK_EVERY = 4
 
 
@@ -122,7 +122,7 @@ class CovarianceStep:
             return np.eye(len(seen)), adjoint(seen) @ seen
         cross = self.gain @ N
         inner = cross @ adjoint(self.gain)
-        inner.flat[:: len(inner) + 1] += 1
+        inner.ravel("K")[:: len(inner) + 1] += 1
         half = adjoint(seen) @ ((0.5 * inner) @ seen - cross)
         total = half + adjoint(half)
         total += N

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sbltheory import checks
 from sbltheory.fields import Array
 
 from ..stage import Motion, Sensor
@@ -23,6 +24,7 @@ class Window:
     """Holds the last ``depth + 1`` steps. The state starts at ``mean`` with no uncertainty."""
 
     def __init__(self, mean: Array, depth: int, form: type[CovarianceStep] = CovarianceStep):
+        checks.dense_size("the covariance of the state", (len(mean), len(mean)))
         self.depth, self.form = depth, form
         self.records: deque[Record] = deque()
         self.base_mean = mean

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sbltheory import checks
 from sbltheory.fields import Array, abs2, adjoint
 
 from ..exact.steps import MAX_LOSS, RootStep, has_settled, routine, whitener_of
@@ -82,7 +83,7 @@ class BeliefPropagation:
     def __init__(self) -> None:
         self.exact: ExactSolver | None = None
         self.design: Array | None = None
-        self.noise_share: Array | None = None
+        self.last_kept: Array | None = None
 
     def __call__(self, sensor: Sensor, v: Array, residual: Array) -> Update:
         if self.exact is None and len(residual):
@@ -97,7 +98,7 @@ class BeliefPropagation:
         A, noise = sensor.design, sensor.noise
         if A is not self.design:
             self.design, self.squares = A, abs2(A)
-        kept = np.ones_like(v) if self.noise_share is None else self.noise_share
+        kept = np.ones_like(v) if self.last_kept is None else self.last_kept
         shift, weighted = np.zeros_like(v, A.dtype), np.zeros_like(residual)
         change, transposed = np.inf, adjoint(A)
         for _ in range(_MAX_SWEEPS):
@@ -115,7 +116,7 @@ class BeliefPropagation:
             if not np.isfinite(moved):
                 return None
             if moved <= _SWEEP_TOL**2 * max(np.vdot(shift, shift).real, v @ kept):
-                self.noise_share = kept
+                self.last_kept = kept
                 log_det = float(-np.log(w).sum() - np.log(kept).sum() - z @ w)
                 energy = np.vdot(residual, weighted).real
                 return Update(pull, precision * kept, kept, weighted, w.sum(), energy, log_det)
@@ -124,6 +125,7 @@ class BeliefPropagation:
 
 def gauss_seidel(sensor: Sensor, v: Array, residual: Array) -> Update:
     """Mean field: each component in turn, as if the others were known."""
+    checks.dense_size('the system that "gs-kf" sweeps', (len(v), len(v)))
     white = sensor.design / np.sqrt(sensor.noise)[:, None]
     precision, root = abs2(white).sum(axis=0), np.sqrt(v)
     scaled = white * root

@@ -70,9 +70,9 @@ class Told(Engine):
         if self.sensor is None or A is not self.sensor.design:
             self.sensor = Sensor(A, np.full(len(y), self.dynamics.noise_var))
         motion = self.motion if self.steps else self.dynamics.motion(first=True)
-        self.energy, log_det = self.filter.push(motion, self.sensor, y)
+        energy, log_det = self.filter.push(motion, self.sensor, y)
         self.steps += 1
-        return self.log_density(self.energy, log_det, len(y))
+        return self.log_density(energy, log_det, len(y))
 
     def belief(self, lag: int) -> Belief:
         return self.filter.belief(lag)

@@ -87,11 +87,11 @@ class Learner(SelfScaling):
     def advance(self, A: Array, y: Array, dynamics: Dynamics) -> float:
         earlier = self.filter.belief(0) if self.steps and not self.lag else None
         motion = dynamics.motion(first=not self.steps)
-        self.energy, log_det = self.filter.push(motion, self.sensor(A, y, dynamics), y)
+        energy, log_det = self.filter.push(motion, self.sensor(A, y, dynamics), y)
         self.used.append(dynamics)
         if self.given.learns and self.steps >= max(self.lag, 1):
             self._learn(dynamics, earlier)
-        return self.log_density(self.energy, log_det, len(y))
+        return self.log_density(energy, log_det, len(y))
 
     def _learn(self, dynamics: Dynamics, earlier: Belief | None) -> None:
         scores = self.filter.scores(max(self.lag, 1), exact_power=self.rule.needs_power)

@@ -8,7 +8,7 @@ from sbltheory.fields import Array
 
 from ..autoregression import LEAST_NOISE, Dynamics, Given, inside_circle
 from ..batch.likelihood import ExactLikelihood, Likelihood
-from ..batch.sparse_fit import sparse_fit
+from ..batch.sparse_fit import refreshed_fit, sparse_fit
 from ..batch.spectral import SpectralLikelihood
 from ..exact.steps import CovarianceStep
 from .engine import Belief, Engine, Told
@@ -20,6 +20,8 @@ _MEMORY, _MAX_ENTRIES = 512, 2**23
 # The components that a fit by the smoother starts from, and the steps that warm up a new filter.
 _MAX_COMPONENTS, _WARM_UP = 256, 64
 _FIRST_FIT = 24
+# The most n² m at which the spectral fit, with its many passes, is the cheaper one.
+_MAX_WORK = 2**21
 
 
 class Recent:
@@ -42,7 +44,9 @@ class Recent:
 
     @property
     def is_constant(self) -> bool:
-        return self.unchanged >= min(len(self.steps), _MEMORY)
+        """Whether one matrix served throughout, and is small enough for the spectral fit."""
+        A = self.steps[-1][0]
+        return self.unchanged >= min(len(self.steps), _MEMORY) and len(A) * A.size <= _MAX_WORK
 
     def postpone(self) -> None:
         wait = self.count // 4 if self.is_constant else self.count
@@ -63,7 +67,7 @@ class Recent:
 
 
 class Refitted(Engine):
-    """``densities`` are those of the steps that warmed it up, which the fit had seen."""
+    """Fitted once, from the parameters of an online ``guide``, and warmed up on the last steps."""
 
     route = "sparse refit"
 
@@ -76,14 +80,13 @@ class Refitted(Engine):
         elif not recent.is_constant:
             kept = np.sort(np.argsort(-start.variances / guide.scales)[:_MAX_COMPONENTS])
         likelihood = recent.likelihood(given, kept)
-        fitted, stay = sparse_fit(
-            likelihood,
-            given,
-            (self._level(start, guide) if recent.is_constant else start).subset(kept),
-            np.arange(len(kept)),
-            LEAST_NOISE * guide.power,
-            60 if recent.is_constant else 8,
-        )
+        least = LEAST_NOISE * guide.power
+        if recent.is_constant:
+            start = self._level(start, guide)
+            fitted, stay = refreshed_fit(likelihood, given, start.subset(kept), least, 40)
+        else:
+            numbers = np.arange(len(kept))
+            fitted, stay = sparse_fit(likelihood, given, start.subset(kept), numbers, least, 8)
         self.kept, self.steps = kept[stay], guide.steps
         f = (
             self._spread_out(fitted.correlation)
@@ -96,8 +99,8 @@ class Refitted(Engine):
         mean = np.zeros(len(stay), given.dtype)
         self.told = Told(given, fitted, FullFilter(mean, depth, CovarianceStep))
         self.matrix: Array | None = None
-        warm_up = list(recent.steps)[-max(_WARM_UP, depth + 1) :]
-        self.densities = [self.push(*step) for step in warm_up]
+        for step in list(recent.steps)[-max(_WARM_UP, depth + 1) :]:
+            self.push(*step)
 
     def _level(self, start: Dynamics, guide: SelfScaling) -> Dynamics:
         """Equal shares for all: an online fit to a constant matrix may hold the wrong columns."""

@@ -61,12 +61,25 @@ class MeanField:
             old + r * (new - old) for old, new in zip(held, moments, strict=True)
         )
         f, noise = now.correlation, then.noise_var
-        if "correlation" in self.given.learns:
+        if {"correlation", "prior"} <= self.given.learns:
             f = inside_circle(self.cross / np.where(self.earlier > 0, self.earlier, 1))
+        elif "correlation" in self.given.learns:
+            f = inside_circle(np.sign(self.cross) * self._size_given(now.variances))
         q = self.later - 2 * (f.conj() * self.cross).real + abs2(f) * self.earlier
         noise *= 1 + noise * (scores.noise_energy - scores.noise_expected) / scores.rows
         noise = now.noise_var + r * (noise - now.noise_var)
         return revised(self.given, now, f, q, noise, self.later)
+
+    def _size_given(self, p: Array) -> Array:
+        """The M-step for |f| when ``q = p (1 − |f|²)``: the root of a cubic, by Newton from 1."""
+        p = np.where(p > 0, p, 1)
+        cross, linear = abs(self.cross) / p, (self.earlier + self.later) / p - 1
+        size = np.ones_like(p)
+        for _ in range(6):
+            value = ((size - cross) * size + linear) * size - cross
+            slope = np.maximum((3 * size - 2 * cross) * size + linear, 1e-3)
+            size = np.minimum(abs(size - value / slope), 1)
+        return size
 
 
 class Scoring:

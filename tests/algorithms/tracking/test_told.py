@@ -6,7 +6,7 @@ import pytest
 from algorithms.tracking import track
 from sbltheory.fields import normal
 from sbltheory.priors import Gaussian
-from tests.algorithms.tracking.dense import ar_joint, conditioned, draw, log_likelihood
+from tests.algorithms.tracking.dense import ar_joint, conditioned, draw, joint, log_likelihood
 
 
 def case(field, fresh, T=9, n=2, m=3, noise=0.2):
@@ -86,7 +86,7 @@ def test_a_huge_prior_keeps_its_digits(method):
 
 
 def test_smoothing_holds_no_covariance_per_step():
-    rng, T, m = np.random.default_rng(0), 900, 96
+    rng, T, m = np.random.default_rng(0), 500, 128
     A, Y = rng.standard_normal((T, 2, m)), rng.standard_normal((T, 2))
     told = {"prior": Gaussian(1), "correlation": 0.9, "noise_var": 1}
     track(A[:3], Y[:3], "kalman", **told)
@@ -95,3 +95,23 @@ def test_smoothing_holds_no_covariance_per_step():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.25 * T * m * m * 8
+
+
+def test_correlated_components():
+    rng, f, R = np.random.default_rng(0), 0.8j, np.array([[1, 0.7], [0.7, 2]])
+    A, Y = normal(rng, (1, 2), "complex"), normal(rng, (5, 1), "complex")
+    law = joint([f * np.eye(2)] * 4, [0.36 * R] * 4, [A] * 5, [0.1] * 5, np.zeros(2), R)
+    told = {"prior": Gaussian(covariance=R), "noise_var": 0.1, "lag": None}
+    found = track(A, Y, "kalman", correlation=f, **told)
+    np.testing.assert_allclose(found.mean, conditioned(law, Y, None)[0])
+    with pytest.raises(ValueError, match="no stationary AR"):
+        track(A, Y, "kalman", correlation=[0.99, 0], **told)
+
+
+@pytest.mark.parametrize("steps", [1, 2, 3, 8])
+def test_short_records_smooth_from_both_ends(steps):
+    A, Y, told, law = case("real", False, T=steps)
+    mean, covariance, _ = conditioned(law, Y, None)
+    found = track(A, Y, "kalman", lag=None, **told)
+    np.testing.assert_allclose([found.mean, found.variance], [mean, covariance.diagonal(0, 1, 2)])
+    assert found.log_evidence == pytest.approx(log_likelihood(law, Y, "real"))
