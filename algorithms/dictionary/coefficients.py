@@ -109,7 +109,7 @@ def _separate(
 def least_squares(
     task: Task, dictionary: Dictionary, correlation: Array | None, last: Belief | None
 ) -> Belief:
-    """The shortest coefficients that fit best, with no prior and no spread. All atoms are active."""
+    """The shortest coefficients that fit best, with no prior and no spread, for all atoms."""
     inverses = [np.linalg.pinv(factor) for factor in dictionary.factors]
     mean = kron_apply(inverses, task.Y)
     gains = kron([abs2(inverse).sum(axis=1) for inverse in inverses])

@@ -27,6 +27,8 @@ from .starts import covariance_factors, random_factors, subspace_factors
 from .state import Dictionary, Task, unit_columns
 
 DICTIONARY_METHODS = ("auto", *SCHEMES)
+# Annealing from this share of the power keeps what the algebraic start found, and mends the rest.
+_WARM_NOISE = 0.25
 
 
 def learn_dictionary(
@@ -70,7 +72,7 @@ def learn_dictionary(
     --------
     >>> rng = np.random.default_rng(0)
     >>> a, b = np.array([0.6, 0.8]), np.array([1.0, 2.0, 2.0]) / 3
-    >>> Y = rng.standard_normal((50, 1, 1)) * np.outer(a, b) + 1e-3 * rng.standard_normal((50, 2, 3))
+    >>> Y = rng.normal(size=(50, 1, 1)) * np.outer(a, b) + rng.normal(0, 1e-3, (50, 2, 3))
     >>> [factor.ravel().round(2) for factor in learn_dictionary(Y, (1, 1)).factors]
     [array([0.6, 0.8]), array([0.33, 0.67, 0.67])]
     """
@@ -154,7 +156,9 @@ def _alternated(
     sparse = best.dictionary.padded(random_factors(task, rng))
     variances = np.full(count, sparse.noise_var)
     variances[sparse.places] = sparse.variances
-    return alternate(task, scheme, replace(sparse, index=index, variances=variances), max_iter)
+    dictionary = replace(sparse, index=index, variances=variances)
+    floor = _WARM_NOISE * (first is None and method != "als")
+    return alternate(task, scheme, dictionary, max_iter, floor=floor)
 
 
 def _result(

@@ -13,7 +13,7 @@ class LearnedDictionary:
     """Factors and coefficients. The order of the columns in a learned factor means nothing."""
 
     factors: list[Array]
-    """Learned columns have length 1, and their largest entry is positive. Known ones are as given."""
+    """Learned columns have length 1 and a positive largest entry. Known ones are as given."""
     used: list[Array]
     """For each factor, the columns that an active atom uses. The data say nothing of the others."""
     mean: Array

@@ -25,6 +25,7 @@ def information(model: Any, **options: Any) -> Information:
     For a :class:`~sbltheory.Model` they are ``variances``, then ``noise_var``, from all its
     snapshots. A variance of 0 is on the boundary, where the bound does not apply, so it is held
     known. A family of matrices or a sparse prior is drawn once, with the option ``seed``.
+    With ``unknown="factors"``, this is :func:`sbltheory.kronecker.factor_information`.
 
     >>> from sbltheory import priors
     >>> model = Model(priors.Gaussian(1), [[1.0], [0.0]], noise_var=1, snapshots=100)
@@ -38,7 +39,11 @@ def information(model: Any, **options: Any) -> Information:
 
 
 @information.register
-def _(model: Model, *, seed: int = 0) -> Information:
+def _(model: Model, *, seed: int = 0, **factor_options: Any) -> Information:
+    if factor_options:
+        from ..kronecker import factor_information
+
+        return factor_information(model, seed=seed, **factor_options)
     return marginal_information(Setting.of(model, seed)).repeated(model.snapshots)
 
 

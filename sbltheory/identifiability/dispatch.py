@@ -20,6 +20,8 @@ def identify(model: Any, unknown: Any = None, **options: Any) -> Identification:
     unknown
         A name or several; the other parameters are known. For a :class:`~sbltheory.Model` the
         default is ``["variances", "noise_var"]``, and ``"x"`` alone asks about a fixed signal.
+        ``"factors"`` asks about those of a ``KroneckerProduct``, with the options of
+        :func:`sbltheory.kronecker.factor_information`.
     seed
         For a ``Model`` with a family of matrices or a sparse prior, which is drawn once.
     tolerance

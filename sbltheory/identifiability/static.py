@@ -22,8 +22,17 @@ from .result import Identification
 
 @identify.register
 def _(
-    model: Model, unknown: Any = None, *, seed: int = 0, tolerance: float | None = None
+    model: Model,
+    unknown: Any = None,
+    *,
+    seed: int = 0,
+    tolerance: float | None = None,
+    **factor_options: Any,
 ) -> Identification:
+    if factor_options or any(str(name).startswith("factors") for name in np.ravel(unknown)):
+        from ..kronecker import identify_factors
+
+        return identify_factors(model, unknown, seed=seed, tolerance=tolerance, **factor_options)
     setting = Setting.of(model, seed)
     notes = list(setting.notes)
     if tolerance is None:

@@ -1,5 +1,6 @@
 """The verdict on the factors, with the cause of each direction that cannot be identified."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,12 @@ def identify_factors(
     scale: str = "first-row",
     x: ArrayLike | None = None,
     seed: int = 0,
+    tolerance: float | None = None,
 ) -> Identification:
     """What ``identify`` answers when ``unknown`` names factors. See :func:`factor_information`."""
     if not checked_model(model).noise_var:
         model = model.replace(noise_var=1.0)  # the null space does not depend on it
-    layout = Layout(model, unknown, scale, seed)
+    layout = Layout(model, unknown, scale, seed, tolerance)
     information, pattern = information_of(layout, x)
     causes = [cause for k in layout.modes for cause in _causes(layout, k, pattern) if cause[0]]
     parts = len(layout.units)
@@ -56,7 +58,7 @@ def _causes(layout: Layout, mode: int, pattern: Array) -> list[Cause]:
     slices = np.moveaxis(pattern, mode, 0).reshape(m, -1)
     used, idle = np.flatnonzero(slices.any(axis=1)), np.flatnonzero(~slices.any(axis=1))
     absorber = "coefficients" if layout.is_conditional else "variances"
-    mixing = _nested if layout.is_conditional else _proportional
+    mixing = _nested if layout.is_conditional else partial(_proportional, slack=layout.tolerance)
     return [
         (
             m * (not layout.holds_scale),
@@ -86,10 +88,12 @@ def _nested(factor: Array, name: str, slices: Array, used: Array) -> list[Cause]
     return [(count, f"{words}: {listed(pairs)}")]
 
 
-def _proportional(factor: Array, name: str, slices: Array, used: Array) -> list[Cause]:
+def _proportional(
+    factor: Array, name: str, slices: Array, used: Array, slack: float
+) -> list[Cause]:
     """Columns whose variances differ by one factor throughout can be rotated into each other."""
     shapes = slices[used] / slices[used].max(axis=1, keepdims=True)
-    firsts = np.array([(abs(shapes - row) <= TOLERANCE * row).all(1).argmax() for row in shapes])
+    firsts = np.array([(abs(shapes - row) <= slack * row).all(1).argmax() for row in shapes])
     causes = []
     for first in np.unique(firsts):
         group = used[firsts == first]

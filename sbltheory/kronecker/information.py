@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from .. import checks
 from ..bounds import Information
 from ..bounds.factor import SAFETY, Form
-from ..bounds.outer_products import TOLERANCE
 from ..bounds.precision import EPS
 from ..errors import AssumptionError
 from ..fields import KAPPA, Array, abs2, adjoint
@@ -89,7 +88,7 @@ def _span(columns: Array) -> tuple[Array, Array, Array]:
 def real_root(effects: list[tuple[Array, float]]) -> tuple[Array, float]:
     """Real columns from effects and their sizes before any cancellation; and their accuracy.
 
-    An effect that cancels to rounding is set to 0: scaled to length 1, it would pass for information.
+    An effect that cancels to rounding is set to 0, or it would pass for information.
     """
     root = np.array([effect.view(float) for effect, _ in effects]).T
     before, after = np.array([size for _, size in effects]), np.linalg.norm(root, axis=0)
@@ -113,12 +112,12 @@ def _conditional(layout: Layout, signal: Array, count: int) -> Form:
         ]
     )
     gain = np.sqrt(2 * KAPPA[model.field] / model.noise_var)
-    judge = Form(root, True, max(accuracy, TOLERANCE / SAFETY))
+    judge = Form(root, True, max(accuracy, layout.tolerance / SAFETY))
     return Form(gain * root, True, accuracy, pattern=lambda: judge)
 
 
 def _marginal(layout: Layout, active: Array, count: int) -> Form:
-    """Whitened, a change of the covariance is F + Fᴴ, and F has its rows in the span of the atoms."""
+    """Whitened, a change of the covariance is F + Fᴴ, with the rows of F in the atoms' span."""
     model, deviations = layout.model, np.sqrt(layout.variances.ravel()[active])
     atoms = layout.setting.whitened[:, active].astype(complex if len(layout.units) > 1 else float)
     left, values, right = _span(atoms * deviations)
@@ -145,7 +144,7 @@ def _marginal(layout: Layout, active: Array, count: int) -> Form:
     @cache
     def pattern() -> Form:
         """The null space does not depend on the noise, and strong noise shows it most clearly."""
-        return replace(form(values[0] ** 2), accuracy=TOLERANCE / SAFETY)
+        return replace(form(values[0] ** 2), accuracy=layout.tolerance / SAFETY)
 
     return replace(form(model.noise_var), pattern=pattern)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import checks
+from ..bounds.outer_products import TOLERANCE
 from ..bounds.setting import Setting
 from ..fields import Array, abs2, normal
 from ..matrices import KroneckerProduct
@@ -17,11 +18,6 @@ from ..numerics.tensors import khatri_rao
 _NEGLIGIBLE = 1e-6
 
 
-def asks_for_factors(unknown: Any) -> bool:
-    """Whether ``unknown`` names the factors, or one of them."""
-    return any(str(name).startswith("factors") for name in np.ravel(np.array(unknown, object)))
-
-
 class Layout:
     """A model, and which of its parts are unknown.
 
@@ -29,7 +25,12 @@ class Layout:
     before its imaginary parts.
     """
 
-    def __init__(self, model: Model, unknown: Any, scale: str, seed: int) -> None:
+    def __init__(
+        self, model: Model, unknown: Any, scale: str, seed: int, tolerance: float | None = None
+    ) -> None:
+        self.tolerance = TOLERANCE if tolerance is None else checks.number("tolerance", tolerance)
+        if not 0 < self.tolerance < 0.1:
+            raise ValueError(f"tolerance must be above 0 and below 0.1, got {tolerance:g}")
         self.rng = np.random.default_rng(checks.seed(seed))
         self.setting, self.model, self.seed = Setting.of(model, seed), model, seed
         if not isinstance(model.matrix, KroneckerProduct):
