@@ -57,6 +57,9 @@ class Claim:
         Plain text: what is claimed, when it holds, what is run, and a heading.
     formulas
         LaTeX without dollar signs, one line each, in the subset that matplotlib draws.
+    steps
+        Returns a derivation for the report: pairs of a sentence and a line of such LaTeX. It is
+        called only when the report is written.
     basis
         ``"proved"``, or ``"heuristic"`` if only simulation supports the statement.
     quick_trials
@@ -91,6 +94,7 @@ class Claim:
     title: str = ""
     experiment: str = ""
     formulas: Sequence[str] = ()
+    steps: Callable[[], Sequence[tuple[str, str]]] | None = None
     axis: str = "entry"
 
     def __post_init__(self) -> None:
@@ -112,6 +116,8 @@ class Claim:
             raise ValueError(f"rates must be positive exponents, got {dict(self.rates)}")
         if isinstance(self.formulas, str):
             object.__setattr__(self, "formulas", (self.formulas,))
+        if not (self.steps is None or callable(self.steps)):
+            raise ValueError("steps must be a function that returns (sentence, LaTeX) pairs")
         self._check_trials()
 
     def _check_trials(self) -> None:

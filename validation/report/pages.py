@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+from ..claims import Claim
 from ..claims.statistics import FALSE_ALARM
 from ..claims.verdict import FULL_RESOLUTION, QUICK_RESOLUTION
 from .figures import draw_claim
@@ -43,6 +44,7 @@ def render(report: "Report") -> dict[str, str]:
     context = {
         "report": report,
         "figures": figures,
+        "steps": {result.claim.name: _steps(result.claim) for result in report.results},
         "versions": ", ".join([*versions, f"Python {platform.python_version()}"]),
         "false_alarm_odds": round(1 / FALSE_ALARM),
         "required_resolution": QUICK_RESOLUTION if report.quick else FULL_RESOLUTION,
@@ -51,6 +53,14 @@ def render(report: "Report") -> dict[str, str]:
     for page in ("index.html", "report.md"):
         files[page] = environment.get_template(page).render(context)
     return files
+
+
+def _steps(claim: Claim) -> list[tuple[str, str]]:
+    """A derivation that fails is reported in its place, so that the other results are kept."""
+    try:
+        return [(sentence, latex) for sentence, latex in claim.steps()] if claim.steps else []
+    except Exception as error:
+        return [(f"It could not be carried out. {type(error).__name__}: {error}", "")]
 
 
 def _data_uri(svg: str) -> str:

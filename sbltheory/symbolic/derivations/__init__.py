@@ -1,0 +1,1 @@
+"""Each derivation starts from a log-density and fills a `Proof`."""

@@ -1,0 +1,1 @@
+"""Exact algebra, Gaussian integrals, and the record of a proof."""

@@ -1,0 +1,1 @@
+"""Formulas derived by exact algebra, evaluated against the numerical code."""
