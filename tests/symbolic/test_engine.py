@@ -64,6 +64,6 @@ def test_false_steps_raise():
 
 
 def test_typesetting_keeps_the_brackets_that_matter():
-    assert to_latex("a - (b - c)") == r"a - \left(b - c\right)"
-    assert to_latex("inv(A @ B).H") == r"\left(\left(A\,B\right)^{-1}\right)^H"
-    assert to_latex("kappa * (a + b) / s_12**2") == r"\frac{\kappa\,\left(a + b\right)}{s_{12}^{2}}"
+    assert to_latex("a - (b - c)") == r"a - (b - c)"
+    assert to_latex("inv(A @ B).H") == r"((A\,B)^{-1})^H"
+    assert to_latex("kappa * (a + b) / s_12**2") == r"\frac{\kappa\,(a + b)}{s_{12}^{2}}"

@@ -51,7 +51,12 @@ def to_latex(formula: str) -> str:
 
 def _typeset(node: ast.expr, needed: int = _SUM) -> str:
     latex, binding = _unbracketed(node)
-    return latex if binding >= needed else rf"\left({latex}\right)"
+    return latex if binding >= needed else _fenced(latex)
+
+
+def _fenced(latex: str, left: str = "(", right: str = ")") -> str:
+    # Matplotlib shrinks stretchy delimiters around a small letter until they vanish.
+    return rf"\left{left}{latex}\right{right}" if r"\frac" in latex else left + latex + right
 
 
 def _unbracketed(node: ast.expr) -> tuple[str, int]:
@@ -81,7 +86,7 @@ def _unbracketed(node: ast.expr) -> tuple[str, int]:
         case ast.Call(ast.Name("outer"), [argument]):
             return rf"{_typeset(argument, _ATOM)}\,{_typeset(argument, _ATOM)}^H", _PRODUCT
         case ast.Call(ast.Name("abs2"), [argument]):
-            return rf"\left|{_typeset(argument)}\right|^2", _POWER
+            return _fenced(_typeset(argument), "|", "|") + "^2", _POWER
         case ast.Call(ast.Name(name), [argument]):
-            return rf"\mathrm{{{name}}}\left({_typeset(argument)}\right)", _ATOM
+            return rf"\mathrm{{{name}}}" + _fenced(_typeset(argument)), _ATOM
     raise ValueError(f"cannot typeset {ast.unparse(node)}")

@@ -35,7 +35,8 @@ class Step:
 
     @property
     def caption(self) -> str:
-        return self.sentence if self.kind == "given" else f"{self.sentence} [{self.kind}]"
+        mark = "form refuted" if self.kind == "refuted" else self.kind
+        return self.sentence if self.kind == "given" else f"{self.sentence} [{mark}]"
 
 
 class Proof:
@@ -138,12 +139,12 @@ class Proof:
         return numbers if self.field == "complex" else numbers.real[()]
 
     @property
-    def _conventions(self) -> str:
+    def conventions(self) -> str:
         data = "circular complex, so κ = 1" if self.field == "complex" else "real, so κ = 1/2"
         return f"The data are {data}. A Gaussian has the log-density −κ (ln det C + eᴴ C⁻¹ e)."
 
     def __repr__(self) -> str:
-        lines = [self.title, self._conventions]
+        lines = [self.title, self.conventions]
         for number, step in enumerate(self.steps, 1):
             caption = textwrap.fill(f"{number:2}. {step.caption}", 92, subsequent_indent="    ")
             lines += ["", caption, f"      {step.text}"]
@@ -153,7 +154,7 @@ class Proof:
     def latex(self) -> str:
         """A fragment for any LaTeX document; it needs no package."""
         items = [f"\\item {_escape(step.caption)}\n\\[ {step.latex} \\]" for step in self.steps]
-        heading = rf"\paragraph{{{_escape(self.title)}.}} {_escape(self._conventions)}"
+        heading = rf"\paragraph{{{_escape(self.title)}.}} {_escape(self.conventions)}"
         return "\n".join([heading, r"\begin{enumerate}", *items, r"\end{enumerate}"])
 
 

@@ -34,7 +34,9 @@ def _proof(name: str, field: Field) -> "Proof":
 
 
 def _steps(name: str) -> list[tuple[str, str]]:
-    return [(step.caption, step.latex) for step in _proof(name, "complex").steps]
+    proof = _proof(name, "complex")
+    opening = f"{proof.conventions} The same steps hold for real data, with κ = 1/2."
+    return [(opening, ""), *((step.caption, step.latex) for step in proof.steps)]
 
 
 def _in_both_fields(values: Callable[[Field], Values]) -> Values:
@@ -73,12 +75,16 @@ def derived_claim(
 
         return _in_both_fields(values)
 
+    def wrong_theory() -> Values:
+        right, wrong = theory(), theory(wrong=True)
+        return {key: value for key, value in wrong.items() if (value != right[key]).any()}
+
     return Claim(
         name=f"derived-{name}",
         basis="proved",
         theory=theory,
         simulation=partial(_in_both_fields, library),
-        control=Control(control, partial(theory, wrong=True)),
+        control=Control(control, wrong_theory),
         steps=partial(_steps, name),
         experiment="The theory is the derived expression, evaluated for real and for complex data. "
         + experiment,
