@@ -31,8 +31,8 @@ def iterate_with_jumps(step: Step, start: State, schedule: Schedule, caution: fl
                 longest = _LONGEST_JUMP * np.linalg.norm(old[0]) / size
                 share *= max(min(last_size / (last_size - size), longest), 1)
         new = tuple(blend(a, b, share) for a, b in zip(old, proposed, strict=True))
-        # The scalars of a state are variances.
-        if any(np.ndim(value) == 0 and not value > 0 for value in new):
+        # The parts of a state that are not columns are variances.
+        if any(np.ndim(value) < 2 and not np.all(value > 0) for value in new):
             new = proposed
         return Iterate((new, move, count + 1), mean, variance)
 

@@ -7,7 +7,7 @@ from sbltheory.fields import Array
 from ..loop import Schedule, State
 from ..problem import Fit, Problem
 from .extrapolation import iterate_with_jumps
-from .observed import Observed, usable_precision
+from .observed import Observed
 
 
 def gamp(problem: Problem, schedule: Schedule) -> Fit:
@@ -20,9 +20,9 @@ def gamp(problem: Problem, schedule: Schedule) -> Fit:
         x, s, mse = state
         leak = row_energies * mse
         s, curvature = observed.score(matrix.apply(x) - leak * s, leak)
-        w = 1 / usable_precision(s, curvature, weights)
+        w = 1 / observed.precision(s, curvature, weights)
         x, variance = problem.denoise(x + w * matrix.apply_adjoint(s), w)
-        return (x, s, variance.mean()), x, variance
+        return (x, s, observed.pool(variance)), x, variance
 
     x, mse = observed.start()
     return iterate_with_jumps(step, (x, np.zeros_like(problem.y), mse), schedule, observed.caution)

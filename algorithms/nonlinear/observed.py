@@ -1,5 +1,7 @@
 """The output's side of message passing, and a start that breaks its symmetry."""
 
+from typing import Any
+
 import numpy as np
 
 from sbltheory.fields import Array, abs2, normal
@@ -30,17 +32,20 @@ class Observed:
         return shift / variance, (1 - remaining / variance) / variance
 
     def start(self) -> tuple[Array, float]:
-        """A first estimate of x and its error; the prior's own unless that is a dead end."""
+        """A first estimate of x and its error: the prior's, nudged off a symmetric point."""
         problem, matrix = self.problem, self.problem.matrix
-        shape = matrix.m, problem.y.shape[1]
-        if not self.output.hides_phase or problem.prior.unit_mean:
-            return np.zeros(shape) + problem.prior.mean[..., None], self.power
-        # A random vector overlaps x by 1/m, and the iteration amplifies that overlap.
-        return normal(np.random.default_rng(0), shape, problem.field) * np.sqrt(
-            0.1 * self.power / matrix.m
-        ), self.power
+        x = np.zeros((matrix.m, problem.y.shape[1])) + problem.prior.mean[..., None]
+        if self.output.hides_phase:
+            # A random vector overlaps x by 1/m, and the iteration amplifies that overlap.
+            nudge = normal(np.random.default_rng(0), x.shape, problem.field)
+            x = x + nudge * np.sqrt(0.1 * self.power / matrix.m)
+        return x, self.power
 
+    def pool(self, values: Array) -> Any:
+        """The mean of a column or of all. Snapshots find their phases at different times."""
+        is_apart = self.output.hides_phase and self.problem.prior.covariance.is_diagonal
+        return values.mean(axis=0 if is_apart else None)
 
-def usable_precision(score: Array, curvature: Array, weights: Array | float) -> float:
-    """The mean curvature, kept positive: under a symmetric output, chance sets its first sign."""
-    return max(float(np.mean(weights * curvature)), 1e-3 * float(np.mean(weights * abs2(score))))
+    def precision(self, score: Array, curvature: Array, weights: Array | float = 1.0) -> Any:
+        """The mean curvature, kept positive: under a symmetric output, its first sign is chance."""
+        return np.maximum(self.pool(weights * curvature), 1e-3 * self.pool(weights * abs2(score)))

@@ -9,6 +9,7 @@ from .. import __version__
 from ..errors import ConvergenceError
 from .convergence import convergence
 from .curve import curve
+from .derive import derive
 from .design import require, threshold
 from .identify import identify
 from .solve import solve
@@ -19,7 +20,7 @@ INTERRUPTED = 130
 
 
 @click.group(
-    commands=[convergence, curve, identify, require, solve, threshold, validate],
+    commands=[convergence, curve, derive, identify, require, solve, threshold, validate],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

@@ -18,6 +18,8 @@ class Output(ABC):
     """Whether y is the same for -x, and for any rotation of a complex x."""
     is_continuous = False
     """Whether y pins t down to a set of measure zero, so that it can recover x exactly."""
+    is_scale_free = True
+    """Whether y is as informative about a scaled t."""
 
     @abstractmethod
     def apply(self, t: Array, rng: np.random.Generator, field: Field) -> Array:

@@ -16,6 +16,7 @@ class Outliers(Output):
     """
 
     is_continuous = True
+    is_scale_free = False
 
     def __init__(self, rate: float, variance: float) -> None:
         self._impulses = BernoulliGaussian(rate, checks.powers("variance", variance, [0]))

@@ -54,6 +54,9 @@ def _with_output(request: Request, step: LinearStep, tested: TestedMatrix | None
     assert model.given_output is not None
     if tested:
         tested.check_rows()
+        tested.check_mean(model.prior)
+        if model.given_output.hides_phase and model.field == "complex":
+            tested.check_phases()
     gains, ratio = step.gains, request.n / model.m
     if isinstance(step, RowStep):
         # The rows are alike by now, and the output step takes their gain from `gains`.

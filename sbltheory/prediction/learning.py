@@ -31,8 +31,6 @@ _FIRST_NOISE = 0.1
 _WIDEST_RATIO = 1e16
 # With fewer effective modes than this, ‖y‖² differs widely from one draw to the next.
 _LEAST_MODES = 8
-# How far the gain on the prior's mean may be from that on a random vector, in standard deviations.
-_MEAN_DEVIATIONS = 4
 
 
 def sbl(request: Request, rule: NoiseRule) -> Errors:
@@ -157,15 +155,8 @@ def _tested_step(request: Request, priors: list[Prior]) -> SpectrumStep:
             "a few singular values carry most of this matrix, as with entries of non-zero mean, "
             "so its learning curves differ from one signal to the next"
         )
-    deviation = np.sqrt(2 * max(squares / step.mean_gain**2 - 1, 0) / model.m)
     for prior in priors:
-        if (mean := np.broadcast_to(prior.mean, model.m)).any():
-            relative = abs2(tested.A @ mean).sum() / abs2(mean).sum() / step.mean_gain
-            if abs(relative - 1) > _MEAN_DEVIATIONS * deviation + 0.02:
-                raise AssumptionError(
-                    f"the mean of the prior is aligned with this matrix: it gets {relative:.2g} "
-                    "times the gain of a generic vector"
-                )
+        tested.check_mean(prior)
         if not prior.covariance.is_flat:
             if prior is not model.prior:
                 tested = TestedMatrix(model.replace(prior=prior), request.seed)

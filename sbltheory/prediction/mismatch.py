@@ -12,6 +12,7 @@ from ..matrices import Fixed
 from ..priors import SoftThreshold
 from ..state_evolution import mismatch
 from ..state_evolution.channel import prior_channel
+from ..state_evolution.linear_steps import RowStep
 from ..state_evolution.mismatch import MismatchedChannel, MismatchedStep, Variances
 from ..state_evolution.recursion import fixed_point
 from .generic_step import generic_step
@@ -33,7 +34,15 @@ def mismatched_message_passing(request: Request, *, is_amp: bool) -> Errors:
         raise AssumptionError(
             'with a mismatch, the error of a target on a given matrix is known only for "lmmse"'
         )
+    if request.target is not None and (model.prior.unit_mean or assumed.prior.unit_mean):
+        raise AssumptionError(
+            "with a wrong prior of non-zero mean the errors share a bias, so the error of a target "
+            'is known only for "lmmse"'
+        )
     generic = generic_step(request, request.assumed_noise_var, for_amp=is_amp)
+    if generic.tested:
+        generic.tested.check_mean(model.prior)
+        generic.tested.check_mean(assumed.prior)
     gain = 1 if generic.tested else model.matrix.column_covariance.diagonal.mean()
     step = MismatchedStep(generic.step, request.noise_var / gain)
     channel = MismatchedChannel(model.prior, assumed.prior, model.field, model.snapshots)
@@ -42,8 +51,10 @@ def mismatched_message_passing(request: Request, *, is_amp: bool) -> Errors:
         w = fixed_point(matched, replace(generic.step, noise_var=request.noise_var))
         generic.tested.check_profile(matched, w, request.noise_var)
     if request.iterations is None:
+        # The LASSO is no iteration of its own, and AMP's recursion is the cheaper way to its end.
+        is_amp |= request.penalty is not None and isinstance(generic.step, RowStep)
         return mismatched_errors(
-            request, channel, [mismatch.fixed_point(channel, step)], generic.kind
+            request, channel, [mismatch.fixed_point(channel, step, is_amp)], generic.kind
         )
     noises = itertools.islice(mismatch.trajectory(channel, step, is_amp), request.iterations)
     return mismatched_errors(request, channel, list(noises), generic.kind)

@@ -11,11 +11,13 @@ from ..model import Model
 from ..numerics.scale_rule import ScaleRule
 from ..numerics.svd import SVD
 from ..posterior import GaussianPosterior
-from ..priors import BernoulliGaussian
+from ..priors import BernoulliGaussian, Prior
 from ..state_evolution.channel import Channel, extrinsic_variance
 from ..state_evolution.linear_steps import RowStep, SpectrumStep
 
 _PROFILE_LIMIT_DB = 1.0
+# How far the gain on the prior's mean may be from that on a random vector, in standard deviations.
+_MEAN_DEVIATIONS = 4
 
 
 class TestedMatrix:
@@ -57,6 +59,32 @@ class TestedMatrix:
             raise AssumptionError(
                 f"state evolution for a non-linear output does not apply to this matrix: {reason}; "
                 "simulate instead"
+            )
+
+    def check_mean(self, prior: Prior) -> None:
+        """Only a matched linear estimator can subtract the prior's mean and forget it."""
+        m, eigenvalues = self.model.m, self._eigenvalues
+        if not (mean := np.broadcast_to(prior.mean, m)).any():
+            return
+        gain = eigenvalues.sum() / m
+        deviation = np.sqrt(2 * max(eigenvalues @ eigenvalues / m / gain**2 - 1, 0) / m)
+        relative = abs2(self.A @ mean).sum() / abs2(mean).sum() / gain
+        if abs(relative - 1) > _MEAN_DEVIATIONS * deviation + 0.02:
+            raise AssumptionError(
+                f"the mean of the prior is aligned with this matrix: it gets {relative:.2g} "
+                "times the gain of a generic vector"
+            )
+
+    def check_phases(self) -> None:
+        """If A is real up to row and column phases, magnitudes confuse x with its conjugate."""
+        energies = abs2(self.A)
+        row, column = energies.sum(axis=1).argmax(), energies.sum(axis=0).argmax()
+        turned = self.A * np.exp(-1j * np.angle(self.A[:, [column]]))
+        turned *= np.exp(-1j * np.angle(turned[row]))
+        if abs2(turned.imag).sum() < 0.1 * energies.sum():
+            raise AssumptionError(
+                "this matrix is real, so the magnitudes are the same for a complex x and for its "
+                'conjugate; use a complex matrix, or field="real"'
             )
 
     def vamp_step(self, noise_var: Array) -> SpectrumStep:

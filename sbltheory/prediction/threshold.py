@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from .. import checks
+from ..errors import ConvergenceError
 from ..fields import KAPPA, Array, Field
 from ..model import choose_field
 from ..numerics.quadrature import antiderivative
@@ -64,10 +66,21 @@ def threshold(
     )
 
     def ratio_at(log_w: Array) -> Array:
-        """The n / m at which w is a fixed point; the w of the linear step falls as its inverse."""
+        """The n / m at which w is a fixed point.
+
+        The step's w falls as the inverse of that ratio, exactly so unless the output has a scale.
+        """
         w = np.exp(log_w)
         mse = channel.mmse(w)
-        return np.where(mse > 0, linear.amp(mse) / w, 0)
+        ratio = np.where(mse > 0, linear.amp(mse) / w, 0)
+        if output is None or output.is_scale_free:
+            return ratio
+        for _ in range(200):
+            trial = np.maximum(ratio, 1e-100)
+            ratio = np.where(mse > 0, trial * replace(linear, ratio=trial).amp(mse) / w, 0)
+            if (np.abs(ratio - trial) <= 1e-12 * trial + 1e-100).all():
+                return ratio
+        raise ConvergenceError(f"the threshold for {output!r} did not converge")
 
     weakest = channel.rule.nodes.min()
     top = channel.faint_noise if output else 100 * channel.rule.nodes.max()

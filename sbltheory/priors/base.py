@@ -82,11 +82,14 @@ class Prior(ABC):
             return parts[0].unit_mmse(noise_var * parts[1] / 2, "real", snapshots)
         key = field, snapshots if self.couples_snapshots else 1
         if key not in self._mmse_tables:
-            self._mmse_tables[key] = Tabulated(partial(relative_mmse, self, *key))
+            self._mmse_tables[key] = Tabulated(partial(self._relative_mmse, *key))
         noise = np.minimum(noise_var, _TABLE_RANGE[1])
         return (
             noise / (1 + noise) * self._mmse_tables[key](np.log(np.maximum(noise, _TABLE_RANGE[0])))
         )
+
+    def _relative_mmse(self, field: Field, snapshots: int, log_noise: Array) -> Array:
+        return relative_mmse(self, field, snapshots, log_noise)
 
     @cached_property
     def _mmse_tables(self) -> dict[tuple[Field, int], Tabulated]:

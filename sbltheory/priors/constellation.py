@@ -1,11 +1,15 @@
 """Signals from a finite alphabet."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
+from ..fields import Array, Field, abs2
+from ..numerics.quadrature import integrate
+from ..numerics.tabulated import Tabulated
 from .base import Prior
 from .mixture import GaussianMixture
 
@@ -60,6 +64,43 @@ class PSK(Constellation):
     def __init__(self, order: int, variances: ArrayLike = 1.0) -> None:
         order = checks.count("order", order, least=2)
         super().__init__(np.exp(2j * np.pi * np.arange(order) / order).round(15), variances)
+
+    def _relative_mmse(self, field: Field, snapshots: int, log_noise: Array) -> Array:
+        """On a ring, the integral over the angle depends on ``2|r| / noise`` alone: tabulate it."""
+        if self.is_real_valued:
+            return super()._relative_mmse(field, snapshots, log_noise)
+        half_wedge = math.pi / len(self._components.weights)
+        along, across = math.cos(half_wedge), math.sin(half_wedge)
+        noise = np.maximum(np.exp(log_noise), across**2 / 700)
+
+        def over_radius(radius: Array, which: Array) -> Array:
+            w = noise[which]
+            density = radius / (math.pi * w) * np.exp(-((radius - along) ** 2 + across**2) / w)
+            return (density * self._over_angle(np.log(2 * radius / w)))[None]
+
+        edges = np.maximum(along + np.sqrt(noise)[:, None] * [-8, -3, 0, 3, 8], 0)
+        return integrate(over_radius, edges, rtol=1e-10)[0] * (1 + noise) / noise
+
+    @cached_property
+    def _over_angle(self) -> Tabulated:
+        return Tabulated(self._integrate_angle)
+
+    def _integrate_angle(self, log_sharpness: Array) -> Array:
+        """The posterior variance times the likelihoods, which are 1 on the decision boundary."""
+        points, sharpness = self._components.means, np.exp(log_sharpness)
+        half_wedge = math.pi / len(points)
+
+        def weighted_variance(angle: Array, which: Array) -> Array:
+            overlaps = (np.exp(-1j * angle) * points[:, None]).real
+            odds = np.exp(sharpness[which] * (overlaps - overlaps[0]))
+            total, shifts = odds.sum(axis=0), points - points[0]
+            spread = abs2(shifts) @ odds - abs2(shifts @ odds) / total
+            return (2 * spread * np.exp(sharpness[which] * (overlaps[0] - math.cos(half_wedge))))[
+                None
+            ]
+
+        reach = np.array([40, 8, 0]) / (sharpness[:, None] * math.sin(half_wedge))
+        return integrate(weighted_variance, np.maximum(half_wedge - reach, 0), rtol=1e-10)[0]
 
 
 class QAM(Constellation):

@@ -35,6 +35,10 @@ class LinearStep(ABC):
         """The step for some of the points."""
         return replace(self, noise_var=self.noise_var[points])
 
+    def with_noise(self, noise_var: Array) -> Self:
+        """The step at other noise levels."""
+        return replace(self, noise_var=noise_var)
+
     def scaled(self, gain: float) -> "LinearStep":
         """The step for the matrix times ``sqrt(gain)``, which is the same as less noise."""
         return self if gain == 1 else replace(self, noise_var=self.noise_var / gain)

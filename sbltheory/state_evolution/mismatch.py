@@ -171,9 +171,9 @@ def linear_fixed_point(channel: MismatchedChannel, step: MismatchedStep, w: Arra
     return Variances((by_error * bias + by_noise * step.noise_var) / (1 - feedback), w)
 
 
-def fixed_point(channel: MismatchedChannel, step: MismatchedStep) -> Variances:
+def fixed_point(channel: MismatchedChannel, step: MismatchedStep, is_amp: bool) -> Variances:
     """Where the recursion settles from the uninformed start, damped where it oscillates."""
-    is_amp, power = isinstance(step.step, RowStep), channel.start.actual
+    power = channel.start.actual
     state = np.log(np.maximum(next(trajectory(channel, step, is_amp)), 1e-300))
     moving = np.arange(state.shape[1])
     damping, last = np.ones(len(moving)), np.zeros_like(state)

@@ -33,6 +33,9 @@ class OutputStep(LinearStep):
         inner = self.inner.at(points)
         return replace(self, noise_var=inner.noise_var, inner=inner, ratio=self.ratio[points])
 
+    def with_noise(self, noise_var: Array) -> Self:
+        return replace(self, noise_var=noise_var, inner=self.inner.with_noise(noise_var))
+
     def leak_of(self, variance: Array | float) -> Array:
         """The variance of z when each x_i has this variance, independently."""
         return variance * self.mean_gain / self.ratio
@@ -42,7 +45,7 @@ class OutputStep(LinearStep):
         variance = np.maximum(leak + self.noise_var, _TINY)
         centre_power = np.maximum(self.leak_of(self.signal_power) - leak, 0)
         return (
-            np.maximum(self.output.explained(variance, centre_power, self.field), _TINY) / variance
+            np.maximum(self.output.explained(variance, centre_power, self.field), 1e-100) / variance
         )
 
     def equivalent_noise(self, leak: Array) -> Array:
@@ -60,7 +63,7 @@ class OutputStep(LinearStep):
     def vamp_round(self, extrinsic: Array, leak: Array) -> tuple[Array, Array]:
         """The output and then the LMMSE step: w, and the next leak."""
         noise = self.equivalent_noise(leak)
-        w = replace(self.inner, noise_var=noise).vamp(extrinsic)
+        w = self.inner.with_noise(noise).vamp(extrinsic)
         if isinstance(self.inner, IIDStep):
             return w, self.leak_of(extrinsic * w / (extrinsic + w + _TINY))
         return w, extrinsic * self._relative_leak(noise / np.maximum(extrinsic, _TINY))
@@ -82,9 +85,7 @@ class OutputStep(LinearStep):
         wanted = np.maximum(w / extrinsic, _TINY)
 
         def residual(log_noise: Array) -> Array:
-            return np.log(
-                replace(self.inner, noise_var=np.exp(log_noise)).vamp(np.ones(())) / wanted
-            )
+            return np.log(self.inner.with_noise(np.exp(log_noise)).vamp(np.ones(())) / wanted)
 
         # The inner step is homogeneous; find the noise, relative to `extrinsic`, that gives w.
         high = np.log(2 * wanted * self.mean_gain)
@@ -116,7 +117,7 @@ class OutputStep(LinearStep):
         if isinstance(self.inner, IIDStep):
             return self.ratio * from_output - channel.mmse(w) / w
         noise = self.equivalent_noise(leak)
-        through = replace(self.inner, noise_var=noise).information(channel, w)
+        through = self.inner.with_noise(noise).information(channel, w)
         return through + self.ratio * (from_output - np.log1p(leak / noise))
 
     def _output_information(self, leak: Array) -> float:

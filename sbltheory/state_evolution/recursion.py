@@ -49,7 +49,8 @@ def _equation(channel: Channel, step: LinearStep) -> tuple[Residual, float, floa
 
     def residual(log_w: Array, which: Array) -> Array:
         w = np.exp(log_w)
-        return np.log(step.at(which).balance(channel, w) / w + _TINY)
+        # Far from a root only the sign matters, and rounding there must not look like structure.
+        return np.log(np.minimum(np.maximum(step.at(which).balance(channel, w) / w, 0.02), 50))
 
     return residual, math.log(low), math.log(high)
 

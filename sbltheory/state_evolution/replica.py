@@ -8,6 +8,7 @@ from ..fields import Array
 from ..numerics.quadrature import antiderivative
 from .channel import Channel
 from .linear_steps import NEGLIGIBLE, LinearStep
+from .output_step import OutputStep
 
 
 def channel_information(channel: Channel, w: Array) -> Array:
@@ -39,11 +40,16 @@ def optimal_fixed_points(
 ) -> Array:
     """For each point, the place in ``all_fixed_points``' lists of its least free energy.
 
-    Without noise the energies can all be infinite; exact recovery then grows the most slowly.
+    Without noise, continuous data make every energy infinite. Exact recovery then grows the most
+    slowly, and the others differ by what they would at a vanishing noise.
     """
-    contested = np.flatnonzero(stable & (np.bincount(which)[which] > 1))
+    contested = stable & (np.bincount(which)[which] > 1)
     energies = np.where(stable, 0, np.inf)
-    if contested.size:
+    if not isinstance(step, OutputStep) or step.output.is_continuous:
+        energies[stable & (w == 0)], contested = -np.inf, contested & (w > 0)
+        vanishing = 1e-20 * step.mean_gain * w[contested].min(initial=channel.power)
+        step = step.with_noise(np.where(step.noise_var > 0, step.noise_var, vanishing))
+    if contested.any():
         energies[contested] = free_energies(channel, step.at(which[contested]), w[contested])
     order = np.lexsort((w, energies, which))
     return order[np.searchsorted(which[order], np.arange(len(step.noise_var)))]

@@ -137,3 +137,37 @@ def test_data_that_the_output_cannot_give_is_refused():
     for method in ("lmmse", "vamp"):
         with pytest.raises(sbl.AssumptionError):
             sbl.predict(model, method)
+
+
+def test_magnitudes_through_orthogonal_rows_leave_message_passing_uninformed():
+    model = sbl.Model(
+        priors.BernoulliGaussian(0.1, 1e30),
+        matrices.RowOrthogonal(200, 256),
+        snr_db=30,
+        output=outputs.Magnitude(),
+    )
+    assert sbl.predict(model).nmse_db == pytest.approx(0, abs=1e-9)
+    assert sbl.landscape(model).optimal.nmse_db < -30
+
+
+def test_ambiguous_magnitudes_and_an_aligned_mean_are_refused():
+    A = np.random.default_rng(0).standard_normal((400, 100))
+    model = sbl.Model(priors.Gaussian(), A, snr_db=30, output=outputs.Magnitude())
+    with pytest.raises(sbl.AssumptionError, match="conjugate"):
+        sbl.predict(model.replace(matrix=A * np.exp(1j * np.arange(100)), field="complex"))
+    with pytest.raises(sbl.AssumptionError, match="aligned"):
+        sbl.predict(
+            model.replace(prior=priors.NonNegative(0.3), matrix=A - A.mean(1, keepdims=True))
+        )
+
+
+@pytest.mark.parametrize("method", ["gamp", "vamp"])
+def test_every_snapshot_finds_its_phase(method):
+    model = sbl.Model(
+        priors.BernoulliGaussian(0.3),
+        matrices.IID(300, 300),
+        snr_db=30,
+        output=outputs.Magnitude(),
+        snapshots=3,
+    )
+    assert simulate(model, method, trials=4, workers=1).simulated_nmse_db[0] < -30

@@ -53,6 +53,7 @@ def test_l1_threshold_lies_on_the_parametric_curve(rate):
         (priors.BernoulliGaussian(0.3, np.tile([1, 1e-3], 5000)), {"field": "complex"}),
         (SPARSE, {"snapshots": 4}),
         (priors.NonNegative(0.2), {}),
+        (SPARSE, {"output": outputs.Outliers(0.3, 1)}),
         (SPARSE, {"output": outputs.Magnitude(), "field": "complex"}),
         (priors.Binary(), {"output": outputs.Quantiser(2)}),
     ],
@@ -129,3 +130,12 @@ def test_a_large_grid_is_drawn_as_a_phase_diagram():
     ax = sbl.plot(table)
     np.testing.assert_allclose(ax.collections[0].get_array().T.ravel(), table.nmse_db[:132])
     assert ax.get_legend().get_texts()[0].get_text() == "hard phase"
+
+
+@pytest.mark.parametrize("n", [140, 190])
+def test_the_optimal_branch_without_noise_is_the_limit_of_little_noise(n):
+    model = sbl.Model(
+        priors.GaussianMixture([0.9, 0.1], [1e-6, 1]), matrices.IID(n, 1000), noise_var=0
+    )
+    none, little = sbl.curve(model, "optimal", noise_var=[0, 1e-16]).mse
+    assert none == pytest.approx(little, rel=1e-6)

@@ -116,3 +116,17 @@ def test_the_assumed_noise_keeps_its_ratio_along_a_sweep():
     assert swept == pytest.approx(
         sbl.predict(model.replace(noise_var=0.01), assumed=model.replace(noise_var=0.04)).mse
     )
+
+
+def test_a_target_is_refused_when_the_errors_share_a_bias():
+    model = sbl.Model(priors.NonNegative(0.2), matrices.IID(N, M), snr_db=20)
+    with pytest.raises(sbl.AssumptionError, match="share a bias"):
+        sbl.predict(model, penalty=0.1, target=np.ones(M))
+
+
+def test_the_fixed_point_is_that_of_the_method_asked_for():
+    model = sbl.Model(priors.BernoulliGaussian(0.1), matrices.IID(500, 1000), snr_db=30)
+    options = {"method": "vamp", "assumed": model.replace(snr_db=45)}
+    assert sbl.predict(model, **options).mse == pytest.approx(
+        sbl.predict(model, iterations=300, **options).mse, rel=1e-4
+    )

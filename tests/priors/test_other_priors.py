@@ -90,10 +90,16 @@ def test_general_quadrature_reproduces_the_bernoulli_gaussian_rule(field, snapsh
     )
 
 
+def test_the_rule_for_a_ring_reproduces_two_real_parts():
+    noise = np.geomspace(0.004, 1e6, 12)
+    expected = priors.Binary().unit_mmse(noise, "real", 1)
+    np.testing.assert_allclose(priors.PSK(4).unit_mmse(noise, "complex", 1), expected, rtol=1e-9)
+
+
 def test_quadrature_over_the_plane_reproduces_two_real_parts():
     noise = np.array([1.5, 40.0])
     np.testing.assert_allclose(
-        priors.PSK(4).unit_mmse(noise, "complex", 1),
+        priors.Constellation([1, 1j, -1, -1j]).unit_mmse(noise, "complex", 1),
         priors.Binary().unit_mmse(noise, "real", 1),
         rtol=1e-9,
     )

@@ -27,6 +27,8 @@ MODULES = (
     "bounds.attained",
     "bounds.factoring",
     "bounds.ranks",
+    "symbolic.information",
+    "symbolic.recursions",
 )
 
 
