@@ -5,28 +5,62 @@
 
 from typing import TYPE_CHECKING, Any
 
-from .convergence import Convergence, convergence
+from .dictionary import (
+    DICTIONARY_METHODS,
+    FactorMatch,
+    LearnedDictionary,
+    learn_dictionary,
+    match_factors,
+)
 from .estimate import Estimate
 from .prepared import PreparedMatrix
 from .progress import showing_progress
 from .shrinkage import Kernel, KernelEstimate, james_stein, kernel_regression
 from .solve import METHODS, solve
+from .stability import Convergence, convergence
+from .tracking import (
+    TRACKERS,
+    States,
+    StateSpace,
+    StateSpaceFit,
+    Track,
+    Tracker,
+    fit_state_space,
+    kalman,
+    state_space_information,
+    track,
+)
 
 if TYPE_CHECKING:
     from .regressor import SBLRegressor as SBLRegressor
 
 __all__ = [
+    "DICTIONARY_METHODS",
     "METHODS",
+    "TRACKERS",
     "Convergence",
     "Estimate",
+    "FactorMatch",
     "Kernel",
     "KernelEstimate",
+    "LearnedDictionary",
     "PreparedMatrix",
+    "StateSpace",
+    "StateSpaceFit",
+    "States",
+    "Track",
+    "Tracker",
     "convergence",
+    "fit_state_space",
     "james_stein",
+    "kalman",
     "kernel_regression",
+    "learn_dictionary",
+    "match_factors",
     "showing_progress",
     "solve",
+    "state_space_information",
+    "track",
 ]
 
 

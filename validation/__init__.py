@@ -1,9 +1,10 @@
 """Theory beside simulation: Monte Carlo, claims and reports."""
 
+from . import factor_graph
 from .claims import Claim, ClaimResult, Control, builtin_claims, check
 from .report import Report, validate
 from .simulation import simulate
-from .trials import run_trials
+from .trials import on_cluster, run_trials
 
 __all__ = [
     "Claim",
@@ -12,6 +13,8 @@ __all__ = [
     "Report",
     "builtin_claims",
     "check",
+    "factor_graph",
+    "on_cluster",
     "run_trials",
     "simulate",
     "validate",

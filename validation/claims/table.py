@@ -27,6 +27,10 @@ MODULES = (
     "bounds.attained",
     "bounds.factoring",
     "bounds.ranks",
+    "graphs.trees",
+    "graphs.stationarity",
+    "graphs.static",
+    "graphs.dynamic",
     "symbolic.information",
     "symbolic.recursions",
 )
