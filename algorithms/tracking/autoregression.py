@@ -74,6 +74,9 @@ class Given:
     def dtype(self) -> type:
         return complex if self.field == "complex" else float
 
+    def zeros(self) -> Array:
+        return np.zeros(self.m, self.dtype)
+
     def dynamics(self) -> Dynamics:
         """For a method that is told everything."""
         assert self.correlation is not None
@@ -83,7 +86,7 @@ class Given:
 
     def start(self, scales: Array, power: float, correlation: float = 0.5) -> Dynamics:
         """First guesses, from the ``power`` per measurement and variances that would give it."""
-        f = np.full(self.m, correlation, self.dtype)
+        f = self.zeros() + correlation
         f = f if self.correlation is None else self.correlation
         f = inside_circle(f) if "correlation" in self.learns else f
         p = scales if self.variances is None else self.variances

@@ -75,9 +75,8 @@ def given_model(
             "a tracker that learns takes only a Gaussian prior with one variance per component; "
             "leave prior out, and it finds the sparsity itself"
         )
-    field = choose_field(
-        field, prior=np.iscomplexobj(variances), correlation=np.iscomplexobj(f), **is_complex
-    )
+    is_complex["prior"] = prior is not None and prior.is_complex
+    field = choose_field(field, correlation=f is not None and np.iscomplexobj(f), **is_complex)
     if f is not None and field == "complex":
         f = f.astype(complex)
     return Given(m, field, variances, f, noise, frozenset(learns))

@@ -7,6 +7,7 @@ import numpy as np
 from sbltheory.fields import Array, abs2
 
 from .exact.steps import CovarianceStep
+from .stage import inner
 
 
 class Scores(NamedTuple):
@@ -41,7 +42,7 @@ def step_scores(
     Without ``exact_power`` the filtered variance stands in for the smoothed one, which saves
     the only product of two matrices of the state's size.
     """
-    (weighted, r), (inner, N), f = weights, curvatures, step.motion.transition
+    (weighted, r), (spread, N), f = weights, curvatures, step.motion.transition
     mean = (earlier_mean + earlier @ step.motion.pull(r))[:, 0]
     moved = earlier * f.conj()
     variance = earlier.diagonal().real
@@ -52,7 +53,7 @@ def step_scores(
         N.diagonal().real,
         r[:, 0] * mean.conj() - np.vecdot(moved, N),
         abs2(mean) + variance,
-        np.vdot(weighted, weighted).real,
-        np.vdot(step.whitener, inner @ step.whitener).real,
+        inner(weighted, weighted),
+        inner(step.whitener, spread @ step.whitener),
         len(weighted),
     )

@@ -117,3 +117,13 @@ def plus(fresh: Array, covariance: Array) -> Array:
 def root_of(covariance: Array) -> Array:
     """A square L with ``L Lᴴ = covariance``, which may be singular."""
     return Covariance(covariance).colour(np.eye(len(covariance)))
+
+
+def triangle_of(rows: Array) -> Array:
+    """The triangular R with ``Rᴴ R = rowsᴴ rows``."""
+    return np.asarray(np.linalg.qr(rows, "r"))
+
+
+def inner(one: Array, other: Array) -> float:
+    """The real part of the inner product."""
+    return float(np.vdot(one, other).real)

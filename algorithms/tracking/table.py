@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 from sbltheory import checks
 
 from .autoregression import Given
@@ -24,12 +22,12 @@ _RULES: dict[str, type[MeanField | Scoring]] = {"scoring": Scoring, "mean-field"
 
 
 def _kalman(given: Given, depth: int) -> Engine:
-    start = np.zeros(given.m, given.dtype)
+    start = given.zeros()
     return Told(given, given.dynamics(), FullFilter(start, depth, CovarianceStep))
 
 
 def _diagonal_kalman(given: Given, depth: int) -> Engine:
-    start = np.zeros(given.m, given.dtype)
+    start = given.zeros()
     return Told(given, given.dynamics(), filters.exact_diagonal(start, depth))
 
 

@@ -127,7 +127,7 @@ def _run(
     mean, variance = np.empty((count, m), Y.dtype), np.empty((count, m))
     mean[: max(-lag, 0)], variance[: max(-lag, 0)] = engine.ignorance()
     seen = ~np.isnan(Y)
-    for t, is_whole in enumerate(seen.all(axis=1)):
+    for t, is_whole in enumerate(np.asarray(seen.all(axis=1))):
         matrix = A if A.ndim == 2 else A[t]
         rows = (matrix, Y[t]) if is_whole else (matrix[seen[t]], Y[t, seen[t]])
         evidence += engine.push(*rows)

@@ -47,8 +47,8 @@ class SpectralLikelihood:
         covariance = (A * (q * shape)[:, None]) @ A.conj().T + noise * np.eye(n)
         inverse = np.linalg.inv(covariance)
         weighted, spread = inverse @ A, inverse @ self.scatter
-        sharpness = np.vecdot(A, weighted, axis=-2).real
-        energy = np.vecdot(weighted, self.scatter @ weighted, axis=-2).real
+        sharpness = np.vecdot(A.T, weighted.mT).real
+        energy = np.vecdot(weighted.mT, (self.scatter @ weighted).mT).real
         excess = q * shape * (energy - counts[:, None] * sharpness)
         if self.field == "real":
             pulls = pulls.real

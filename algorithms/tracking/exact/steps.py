@@ -12,7 +12,7 @@ import numpy as np
 
 from sbltheory.fields import Array, abs2, adjoint
 
-from ..stage import Motion, Sensor, plus, root_of, times
+from ..stage import Motion, Sensor, plus, root_of, times, triangle_of
 
 # The covariance form gives way when a subtraction would lose more than this factor.
 MAX_LOSS = 1e6
@@ -208,7 +208,7 @@ class RootStep(CovarianceStep):
 
     def back_spread(self, N: Array | None) -> Array:
         wide = np.hstack([self._kept if N is None else self._kept @ N, self._forgotten])
-        return adjoint(np.linalg.qr(adjoint(wide), "r"))
+        return adjoint(triangle_of(adjoint(wide)))
 
     def _root(self, N: Array | None) -> Array:
         return self.spread if N is None else self.spread @ N

@@ -13,7 +13,7 @@ import numpy as np
 from sbltheory.fields import KAPPA, Array, Field, abs2, adjoint
 
 from ..exact.moments import Moments, moments
-from ..stage import Stage
+from ..stage import Stage, triangle_of
 
 # Below this share of its terms' sizes, a sum is taken to be zero.
 _ROUNDING = 1e-10
@@ -47,7 +47,7 @@ def diffuse_moments(
         )
     triangles = [np.zeros((d + 1, d + 1), start.dtype)]
     for white in found.whites:
-        triangles.append(np.linalg.qr(np.vstack([triangles[-1], np.roll(white, -1, axis=1)]), "r"))
+        triangles.append(triangle_of(np.vstack([triangles[-1], np.roll(white, -1, axis=1)])))
     last = _solved(triangles[-1])
     earlier = None
     if found.lag_one is not None:

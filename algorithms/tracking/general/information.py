@@ -15,7 +15,7 @@ from sbltheory.fields import KAPPA, Array, Field, adjoint
 from ..exact.sensitivity import Sensitivity, Slopes, information_root, score
 from ..exact.steps import CovarianceStep
 from ..exact.window import Window
-from ..stage import Stage
+from ..stage import Stage, triangle_of
 from .kalman import checked_model, kalman
 from .state_space import MOTION, SENSOR, StateSpace
 
@@ -169,7 +169,7 @@ class Derivatives:
             columns = step.motion.move(columns) + adjoint(step.gain) @ white
             if width > 2 * (count + 1) * len(columns):
                 joint = np.vstack([columns, *sensitivity.mean])
-                joint = np.hstack([joint[:, :1], adjoint(np.linalg.qr(adjoint(joint[:, 1:]), "r"))])
+                joint = np.hstack([joint[:, :1], adjoint(triangle_of(adjoint(joint[:, 1:])))])
                 joint = joint.reshape(count + 1, len(columns), -1)
                 columns, sensitivity.mean = joint[0], joint[1:]
         theta = dict(zip(self.names, self.theta, strict=True))
@@ -183,4 +183,4 @@ def _sizes(values: Array) -> Array:
 
 def _joined(root: Array, rows: Array) -> Array:
     parts = [rows.real, rows.imag] if np.iscomplexobj(rows) else [rows]
-    return np.linalg.qr(np.vstack([root, *parts]), "r")
+    return triangle_of(np.vstack([root, *parts]))

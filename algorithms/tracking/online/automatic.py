@@ -42,7 +42,7 @@ class Automatic(Engine):
         self.guide.route = "online scoring"
         self.members: list[Engine] = [self.guide]
         if {"prior", "correlation"} <= given.learns:
-            ones = np.ones(given.m, given.dtype)
+            ones = given.zeros() + 1
             walk = replace(given, correlation=ones, learns=given.learns - {"correlation"})
             self.members.append(RandomWalk(walk, *settings))
         self.scores = np.zeros(len(self.members))
@@ -114,6 +114,6 @@ def _are_independent(A: Array, earlier: Array) -> bool:
     rows, m = stacked.shape
     overlap = abs2(stacked @ adjoint(stacked))
     across_rows = (overlap.sum() - overlap.trace()) / (rows * (rows - 1)) / (m / rows**2)
-    neighbours = rows * abs2(np.vecdot(stacked[:, 1:], stacked[:, :-1], axis=0)).mean()
+    neighbours = rows * abs2(np.vecdot(stacked.T[1:], stacked.T[:-1])).mean()
     in_time = np.median(overlap.diagonal(len(A))) / (m / rows**2)
     return bool(max(across_rows, neighbours, in_time / 2) < 1.5)

@@ -11,7 +11,7 @@ from sbltheory.fields import Array, abs2, adjoint
 
 from ..exact.steps import MAX_LOSS, RootStep, has_settled, routine, whitener_of
 from ..scores import Scores
-from ..stage import Motion, Sensor, plus
+from ..stage import Motion, Sensor, inner, plus
 
 _DAMPING, _SWEEP_TOL, _MAX_SWEEPS = 0.8, 1e-4, 100
 _GAUSS_SEIDEL_SWEEPS = 30
@@ -51,7 +51,7 @@ class ExactSolver:
         pull = adjoint(sensor.design) @ weighted
         if self.gain is not None:
             pull = adjoint(self.gain) @ white / np.where(v > 0, v, 1)
-        energy = np.vdot(white, white).real
+        energy = inner(white, white)
         return Update(pull, self.sharpness, self.kept, weighted, self.trace, energy, self.log_det)
 
     def _factor(self, sensor: Sensor, v: Array) -> None:
@@ -71,7 +71,7 @@ class ExactSolver:
             self.whitener, self.gain, self.log_det = step.whitener, step.gain, step.log_det
             self.sharpness = abs2(self.whitener @ A).sum(axis=0)
             self.kept = np.divide(step.variance(), v, out=np.ones_like(v), where=v > 0)
-        self.trace = np.vdot(self.whitener, self.whitener).real
+        self.trace = inner(self.whitener, self.whitener)
 
 
 class BeliefPropagation:
@@ -112,13 +112,13 @@ class BeliefPropagation:
             pull = kept * (precision * shift + transposed @ weighted)
             move = v * pull - shift
             shift = shift + _DAMPING * move
-            moved = np.vdot(move, move).real
+            moved = inner(move, move)
             if not np.isfinite(moved):
                 return None
-            if moved <= _SWEEP_TOL**2 * max(np.vdot(shift, shift).real, v @ kept):
+            if moved <= _SWEEP_TOL**2 * max(inner(shift, shift), float(v @ kept)):
                 self.last_kept = kept
                 log_det = float(-np.log(w).sum() - np.log(kept).sum() - z @ w)
-                energy = np.vdot(residual, weighted).real
+                energy = inner(residual, weighted)
                 return Update(pull, precision * kept, kept, weighted, w.sum(), energy, log_det)
         return None
 
@@ -139,7 +139,7 @@ def gauss_seidel(sensor: Sensor, v: Array, residual: Array) -> Update:
     weighted = (residual - sensor.design @ (root * shift)) / sensor.noise
     expected = (len(residual) - (1 - kept).sum()) / sensor.noise[0] if len(residual) else 0.0
     log_det = float(np.log(sensor.noise).sum() - np.log(kept).sum())
-    pull, energy = shift / np.where(v > 0, root, 1), np.vdot(residual, weighted).real
+    pull, energy = shift / np.where(v > 0, root, 1), inner(residual, weighted)
     return Update(pull, precision * kept, kept, weighted, expected, energy, log_det)
 
 
@@ -213,7 +213,7 @@ class DiagonalFilter:
             sharpness,
             pull * mean.conj() - sharpness * f * P,
             abs2(mean) + (P * np.maximum(1 - P * N, 0) if exact_power else P),
-            np.vdot(weighted, weighted).real,
+            inner(weighted, weighted),
             expected,
             len(weighted),
         )

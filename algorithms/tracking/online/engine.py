@@ -47,9 +47,9 @@ class Engine(ABC):
         """The belief before any data: the prior, or infinite variances if there is none."""
         given, variances = self.given, self.given.variances
         if variances is None:
-            return np.zeros(given.m, given.dtype), np.full(given.m, np.inf)
+            return given.zeros(), np.full(given.m, np.inf)
         powers = variances if variances.ndim == 1 else variances.diagonal().real
-        return np.zeros(given.m, given.dtype), powers
+        return given.zeros(), powers
 
     def log_density(self, energy: float, log_det: float, rows: int) -> float:
         kappa = KAPPA[self.given.field]

@@ -7,7 +7,7 @@ from sbltheory.fields import Array
 
 from ..autoregression import Dynamics, Given, inside_circle
 from ..exact.window import Window
-from ..stage import Motion, Sensor
+from ..stage import Motion, Sensor, inner
 from .engine import Belief, Engine
 
 
@@ -15,7 +15,7 @@ class Extended(Engine):
     """The state is (x, f), and the product ``f x`` is linearised about the estimate.
 
     The second order adds the product's exact Gaussian mean and covariance. For circular complex
-    errors ``E[δf δx] = 0``, so only the real field has the terms in ``Cov(f, x)``.
+    errors ``E[δf δx] = 0``, so only the real field has a term in the mean.
     """
 
     dynamics: Dynamics
@@ -42,7 +42,7 @@ class Extended(Engine):
         if self.doubt:
             self.dynamics = Dynamics.stationary(inside_circle(mean[m:, 0]), p, noise)
         self.steps += 1
-        return self.log_density(np.vdot(white, white).real, step.log_det, len(y))
+        return self.log_density(inner(white, white), step.log_det, len(y))
 
     def _linearised(self) -> Motion:
         m, f, last = self.given.m, self.dynamics.correlation, self.window.records[-1]
@@ -54,9 +54,8 @@ class Extended(Engine):
         process[:m, :m] = np.diag(q) if q.ndim == 1 else q
         if self.second_order:
             P = last.step.covariance
-            process[:m, :m] += P[m:, m:] * P[:m, :m]
+            process[:m, :m] += P[m:, m:] * P[:m, :m] + P[m:, :m] * P[:m, m:]
             if self.given.field == "real":
-                process[:m, :m] += P[m:, :m] * P[:m, m:]
                 drift[:m] += P[m:, :m].diagonal()
         return Motion(jacobian, process, drift)
 

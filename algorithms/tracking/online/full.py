@@ -1,13 +1,11 @@
 """The exact filter, with the interface of the diagonal ones."""
 
-import numpy as np
-
 from sbltheory.fields import Array
 
 from ..exact.steps import CovarianceStep
 from ..exact.window import Window
 from ..scores import Scores, step_scores
-from ..stage import Motion, Sensor
+from ..stage import Motion, Sensor, inner
 
 
 class FullFilter:
@@ -17,7 +15,7 @@ class FullFilter:
     def push(self, motion: Motion, sensor: Sensor, y: Array) -> tuple[float, float]:
         """Take a step. Returns the innovation's squared white length and its ln det."""
         record = self.window.push(motion, sensor, y)
-        return np.vdot(record.white, record.white).real, record.step.log_det
+        return inner(record.white, record.white), record.step.log_det
 
     def belief(self, lag: int) -> tuple[Array, Array]:
         mean, variance = self.window.belief(lag)

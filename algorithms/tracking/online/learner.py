@@ -75,7 +75,7 @@ class Learner(SelfScaling):
         forgetting: float,
     ) -> None:
         super().__init__(given)
-        self.filter = make_filter(np.zeros(given.m, given.dtype), max(depth, lag, 1))
+        self.filter = make_filter(given.zeros(), max(depth, lag, 1))
         self.rule_type, self.lag, self.forgetting, self.floor = rule, lag, forgetting, rule.floor
         self.used: deque[Dynamics] = deque(maxlen=max(lag, 1))
 

@@ -24,7 +24,7 @@ class LeastMeanSquares(Engine):
         if not 0 < self.step_size < 2:
             raise ValueError(f"step_size must lie between 0 and 2, got {self.step_size:g}")
         self.least_gain = checks.fraction("least_gain", least_gain)
-        self.mean, self.level, self.rows = np.zeros(given.m, given.dtype), 0.0, 0
+        self.mean, self.level, self.rows = given.zeros(), 0.0, 0
 
     def push(self, A: Array, y: Array) -> float:
         for row, value in zip(A, y, strict=True):

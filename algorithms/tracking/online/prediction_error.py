@@ -31,12 +31,12 @@ class PredictionError(SelfScaling):
         )
         count = len(self.names)
         checks.dense_size('the derivatives that "rpem" carries', (4 * count, m, m))
-        start = np.zeros(m, given.dtype)
+        start = given.zeros()
         self.filter = FullFilter(start, max(depth, 1), LearningStep)
         self.sensitivity = Sensitivity(count, start[:, None])
         self.ridge = np.array([_RIDGE[name] for name in self.names])
         self.information = np.diag(self.ridge)
-        self.d_f, self.d_log_q = np.zeros((count, m), given.dtype), np.zeros((count, m))
+        self.d_f, self.d_log_q = np.tile(start, (count, 1)), np.zeros((count, m))
         if "correlation" in given.learns:
             units = np.eye(m) if given.field == "real" else np.vstack([np.eye(m), 1j * np.eye(m)])
             self.d_f[: len(units)] = units

@@ -59,7 +59,7 @@ class Recent:
             Y = np.array([y for _, y in steps])
             return SpectralLikelihood(steps[0][0][:, kept], Y, given.field)
         n = max(1, *(len(y) for _, y in steps))
-        A = np.zeros((len(steps), n, len(kept)), given.dtype)
+        A: Array = np.zeros((len(steps), n, len(kept)), given.dtype)
         Y = np.full((len(steps), n), np.nan, given.dtype)
         for t, (matrix, y) in enumerate(steps):
             A[t, : len(y)], Y[t, : len(y)] = matrix[:, kept], y
@@ -96,7 +96,7 @@ class Refitted(Engine):
         f[self.kept] = fitted.correlation
         q, p = self._spread_out(fitted.innovation), self._spread_out(fitted.variances)
         self.dynamics = Dynamics(f, q, p, fitted.noise_var)
-        mean = np.zeros(len(stay), given.dtype)
+        mean = given.zeros()[self.kept]
         self.told = Told(given, fitted, FullFilter(mean, depth, CovarianceStep))
         self.matrix: Array | None = None
         for step in list(recent.steps)[-max(_WARM_UP, depth + 1) :]:

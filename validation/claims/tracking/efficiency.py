@@ -10,7 +10,7 @@ from sbltheory.fields import Array
 from ..claim import Claim, Control
 from .draws import record
 
-_F, _NOISE_VAR, _COPIES = 0.5, 0.2, 16
+_F, _NOISE_VAR, _COPIES = 0.2, 0.1, 32
 
 
 def _named(steps: int, values: Array) -> dict[str, float]:
@@ -64,8 +64,8 @@ CLAIMS = [
             r"S_t) + E[\partial_a \nu_t^T S_t^{-1} \partial_b \nu_t]"
         ],
         hypotheses="The model is stationary and identifiable, and no variance is zero.",
-        experiment=f"{_COPIES} copies of a real state with f = 0.5 and variance 1 are seen in "
-        "noise of known variance 0.2. To cut the scatter, a trial subtracts a term of mean 0: the "
+        experiment=f"{_COPIES} copies of a real state with f = 0.2 and variance 1 are seen in "
+        "noise of known variance 0.1. To cut the scatter, a trial subtracts a term of mean 0: the "
         "square of the error's linear part, found by a dense solve, less its variance. The size "
         "is the number of steps T, and a bias of 2/T is allowed. Below 100 steps, only the "
         "variance is judged.",
@@ -78,8 +78,8 @@ CLAIMS = [
                 steps, np.array([1 - _F**2, 2 * (1 + _F**2) / (1 - _F**2)]) / steps
             ),
         ),
-        trials={250: 70},
-        quick_trials={20: 30},
+        trials={400: 84},
+        quick_trials={16: 30},
         finite_size=lambda steps: 2 / steps,
     )
 ]

@@ -14,6 +14,7 @@ from .draws import record
 _F, _NOISE_VAR = 0.9, 0.25
 # Independent copies of the scalar model, side by side, so that one run averages over them.
 _COPIES = 8
+_OPTIONS: dict[str, dict[str, Any]] = {"rpem": {"forgetting": 1}}
 
 
 def _learned(method: str, steps: int, rng: np.random.Generator, **options: Any) -> float:
@@ -141,7 +142,7 @@ CLAIMS = [
             experiment=_SETTING,
             basis="heuristic",
             theory=lambda steps: _F,
-            simulation=partial(_learned, method, **options),
+            simulation=partial(_learned, method, **_OPTIONS.get(method, {})),
             control=Control(
                 "It settles at the lag-one correlation of the measurements, 0.72.",
                 lambda steps: _F / (1 + _NOISE_VAR),
@@ -150,10 +151,10 @@ CLAIMS = [
             quick_trials={70 if method == "rpem" else 120: 30},
             finite_size=_bias,
         )
-        for method, title, options in (
-            ("ekf", "The extended Kalman filter", {}),
-            ("soekf", "The second-order extended Kalman filter", {}),
-            ("rpem", "The recursive prediction-error method", {"forgetting": 1}),
+        for method, title in (
+            ("ekf", "The extended Kalman filter"),
+            ("soekf", "The second-order extended Kalman filter"),
+            ("rpem", "The recursive prediction-error method"),
         )
     ),
 ]

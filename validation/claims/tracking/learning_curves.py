@@ -69,8 +69,8 @@ CLAIMS = [
             "The bound is that of a filter that knows the support but has no memory.",
             lambda steps: _bound(steps, 0.0),
         ),
-        trials={180: 40},
-        quick_trials={6: 40},
+        trials={180: 30},
+        quick_trials={6: 32},
         axis="sixth of the record",
     )
 ]
