@@ -1,0 +1,1 @@
+"""Published results, and conditions on them, that no other family of claims covers."""
