@@ -8,6 +8,7 @@ import numpy as np
 from sbltheory import checks
 from sbltheory.covariance import Covariance
 from sbltheory.fields import Array, Field, abs2, adjoint, normal
+from sbltheory.matrices import KroneckerProduct
 
 # An operator up to this size is read entry by entry where exact values are wanted.
 READABLE_ENTRIES = 2**23
@@ -162,8 +163,31 @@ class SparseMap(OperatorMap):
         return array if self.noise is None else self.noise.whiten(array)
 
 
+class KroneckerMap(OperatorMap):
+    """A ``KroneckerProduct``: all columns in one pass per factor, and exact energies."""
+
+    def __init__(self, A: KroneckerProduct) -> None:
+        self.source, self.shape, self.noise, self.is_complex = A, A.shape, None, A.is_complex
+
+    def _product(self, columns: Array, is_adjoint: bool) -> Array:
+        return (self.source.H if is_adjoint else self.source) @ columns
+
+    def energies(self, axis: int) -> Array:
+        if self.noise is not None and not self.noise.is_diagonal:
+            return super().energies(axis)
+        weights = np.ones(()) / (1 if self.noise is None else self.noise.values)
+        if axis:
+            return weights * self.source.H.column_energies(np.ones(()))
+        return self.source.column_energies(weights)
+
+    def _entries(self) -> Array:
+        return self.source.array if self.noise is None else self.noise.whiten(self.source.array)
+
+
 def linear_map(A: Any) -> DenseMap | OperatorMap:
     """The wrapper that suits A."""
+    if isinstance(A, KroneckerProduct):
+        return KroneckerMap(A)
     if hasattr(A, "tocsr"):
         return SparseMap(A)
     return OperatorMap(A) if hasattr(A, "matvec") else DenseMap(A)
