@@ -66,7 +66,8 @@ def learn_dictionary(
     start
         ``"algebraic"``, ``"random"``, or a list of factors with None where there is no guess.
     starts
-        The most that ``"auto"`` tries. It stops once two reach the same best optimum.
+        The most that ``"auto"`` tries. It stops once two reach the same best optimum, and begins
+        none after 500 steps.
 
     Examples
     --------

@@ -128,14 +128,13 @@ def _moved(task: Task, dictionary: Dictionary, step: Array) -> Dictionary:
 def _hold_lengths(matrix: Array, task: Task, dictionary: Dictionary) -> None:
     """Penalise steps along a column itself, whose length and phase the variances make idle."""
     total, start = sum(dictionary.factors[k].size for k in task.free), 0
-    for k in task.free:
-        for column in dictionary.factors[k].T:
-            places = np.arange(start, start := start + len(column))
-            along = np.outer(column, column.conj())
-            if task.field == "complex":
-                places = np.r_[places, places + total]
-                along = np.block([[along.real, -along.imag], [along.imag, along.real]])
-            matrix[places[:, None], places] += 1e3 * along
+    along = np.zeros((total, total), task.Y.dtype)
+    for column in (column for k in task.free for column in dictionary.factors[k].T):
+        places = slice(start, start := start + len(column))
+        along[places, places] = 1e3 * column[:, None] * column.conj()
+    if task.field == "complex":
+        along = np.block([[along.real, -along.imag], [along.imag, along.real]])
+    matrix[: len(along), : len(along)] += along
 
 
 def scoring_step(posterior: Posterior, damping: float) -> tuple[Posterior, float]:

@@ -17,8 +17,13 @@ from .state import Dictionary, Task
 
 # Scores within this many nats belong to one optimum.
 _AGREEMENT = 1.0
+# Data that only nearly fit the model have many optima of about one quality, and no two starts
+# agree. So no start begins after this many steps.
+_PATIENCE = 500
 # Past this many multiplications a scoring step costs more than the EM steps that it saves.
 _MOST_SCORING_WORK = 2e10
+# In nats per step: EM crawls on at about this rate long after the signal has settled.
+_EM_TOLERANCE = 1.0
 # Columns with a squared cosine above this may be one column.
 _PARALLEL = 0.8
 
@@ -51,7 +56,8 @@ class Search:
         for factors in islice(guesses, starts if task.free else 1):
             found.append(self.improved(self.narrowed(self.settled(populated(task, factors)))))
             found.sort(key=lambda posterior: -posterior.score)
-            if self.is_spent or (found[1:] and found[0].score - found[1].score < _AGREEMENT):
+            agree = len(found) > 1 and found[0].score - found[1].score < _AGREEMENT
+            if agree or self.is_spent or self.steps > _PATIENCE:
                 break
         best = self.settled(found[0], tolerance=1e-3)
         return best, "max_iter" if self.is_spent else "converged"
@@ -62,7 +68,15 @@ class Search:
         while not self.is_spent:
             before = posterior.score
             posterior = with_fewer_atoms(with_more_atoms(posterior, self.batch))
-            posterior, damping = self._step(self._compacted(posterior), damping)
+            posterior = self._compacted(posterior)
+            if not posterior.dictionary.size:
+                posterior = with_mackay_step(posterior)
+            elif self._can_score(posterior.dictionary):
+                posterior, damping = scoring_step(posterior, damping)
+            else:
+                stage = Stage(posterior.dictionary, posterior.belief)
+                stage = advanced(self.task, SCHEMES["em-ks"], stage)
+                posterior, tolerance = Posterior(self.task, stage.dictionary), _EM_TOLERANCE
             self.steps += 1
             tick()
             if posterior.score - before < tolerance:
@@ -74,15 +88,9 @@ class Search:
         is_same = compact.counts == posterior.dictionary.counts
         return posterior if is_same else Posterior(self.task, compact)
 
-    def _step(self, posterior: Posterior, damping: float) -> tuple[Posterior, float]:
-        task, dictionary = self.task, posterior.dictionary
-        size, count = dictionary.size, sum(dictionary.factors[k].size for k in task.free)
-        if not size:
-            return with_mackay_step(posterior), damping
-        if size**2 * (size + sum(task.sizes)) * count + count**3 < _MOST_SCORING_WORK:
-            return scoring_step(posterior, damping)
-        stage = advanced(task, SCHEMES["em-ks"], Stage(dictionary, posterior.belief))
-        return Posterior(task, stage.dictionary), damping
+    def _can_score(self, dictionary: Dictionary) -> bool:
+        size, count = dictionary.size, sum(dictionary.factors[k].size for k in self.task.free)
+        return size**2 * (size + sum(self.task.sizes)) * count + count**3 < _MOST_SCORING_WORK
 
     def improved(self, posterior: Posterior) -> Posterior:
         """Take in new columns, even past the number allowed, and weed; while that gains."""

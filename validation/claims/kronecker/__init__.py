@@ -1,0 +1,1 @@
+"""Claims on Kronecker-structured dictionaries."""
