@@ -13,7 +13,7 @@ from sbltheory.numerics.svd import SVD, thin_svd
 from sbltheory.posterior import GaussianPosterior
 
 from .operators import DenseMap, linear_map
-from .scaled import ScaledMatrix
+from .scaled import ScaledMatrix, UnitColumns
 
 # Up to this order, a Gram matrix costs less than Lanczos iterations.
 _SMALL_GRAM = 64
@@ -119,8 +119,7 @@ class PreparedMatrix:
             last = self._scaled = ScaledMatrix(self._map, scales)
         return last
 
-    @property
-    def unit_columns(self) -> ScaledMatrix:
-        """A with each non-zero column scaled to norm 1; a zero column has the scale 0."""
-        norms = np.sqrt(self.column_energies)
-        return self.scaled(np.divide(1, norms, out=np.zeros(self.m), where=norms > 0))
+    @cached_property
+    def unit_columns(self) -> UnitColumns:
+        """A with its columns at norm 1, so that their units cannot matter."""
+        return UnitColumns(self._map, self.column_energies)

@@ -1,6 +1,7 @@
 """A matrix with rescaled columns, for the methods whose results must not depend on their units."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from sbltheory.numerics.svd import SVD
 
 from .gram import FactoredGram, IterativeGram
 from .operators import READABLE_ENTRIES, DenseMap, OperatorMap
+
+if TYPE_CHECKING:
+    from .prepared import PreparedMatrix
 
 
 class ScaledMatrix:
@@ -33,8 +37,20 @@ class ScaledMatrix:
         return columns[self.kept] / self._factors**power
 
     @cached_property
+    def all_entries(self) -> Array:
+        """``A diag(scales)``, with the columns that B leaves out."""
+        return self._source.dense() * self.scales
+
+    @cached_property
     def entries(self) -> Array:
-        return self._source.dense()[:, self.kept] * self._factors.T
+        return self.all_entries[:, self.kept]
+
+    def apply_all(self, columns: Array) -> Array:
+        """Like a product with ``all_entries``, which is not formed."""
+        return self._source.apply(self.scales[:, None] * columns)
+
+    def apply_all_adjoint(self, columns: Array) -> Array:
+        return self.scales[:, None] * self._source.apply_adjoint(columns)
 
     @cached_property
     def svd(self) -> SVD:
@@ -49,7 +65,7 @@ class ScaledMatrix:
     def apply_adjoint(self, columns: Array) -> Array:
         if self.uses_entries:
             return adjoint(adjoint(columns) @ self.entries)
-        return self._factors * self._source.apply_adjoint(columns)[self.kept]
+        return self.apply_all_adjoint(columns)[self.kept]
 
     def _apply_gram(self, columns: Array) -> Array:
         if self.is_wide:
@@ -65,3 +81,32 @@ class ScaledMatrix:
         is_complex = self._source.is_complex
         size = min(self.n, self.m)
         return IterativeGram(self._apply_gram, size, "complex" if is_complex else "real")
+
+
+class UnitColumns(ScaledMatrix):
+    """Each non-zero column scaled to norm 1; a zero column has the scale 0."""
+
+    def __init__(self, source: DenseMap | OperatorMap, energies: Array) -> None:
+        seen = energies > 0
+        self.norms = np.sqrt(np.where(seen, energies, energies.max() or 1.0))
+        """Those of the columns of A, with the largest in place of 0, so that they can divide."""
+        super().__init__(source, seen / self.norms)
+
+    @cached_property
+    def prepared(self) -> "PreparedMatrix":
+        """All the columns, without making a sparse matrix or an operator dense."""
+        from .prepared import PreparedMatrix
+
+        if isinstance(self._source, DenseMap):
+            return PreparedMatrix(self.all_entries)
+        from scipy.sparse.linalg import LinearOperator
+
+        operator = LinearOperator(
+            self._source.shape,
+            lambda x: self.apply_all(x.reshape(-1, 1)),
+            lambda y: self.apply_all_adjoint(y.reshape(-1, 1)),
+            dtype=complex if self._source.is_complex else float,
+        )
+        matrix = PreparedMatrix(operator)
+        matrix.column_energies = (self.scales > 0).astype(float)
+        return matrix

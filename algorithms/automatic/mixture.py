@@ -24,15 +24,16 @@ class Mixture(NamedTuple):
         """A broad law with this share of non-zeros and this ``E|x|²``."""
         return cls(np.array([1 - rate, rate / 3, rate / 3, rate / 3]), _SPREAD * power / rate)
 
-    def _logs(self, energy: Array, noise_var: float, shape: float) -> Array:
+    def logs(self, energy: Array, noise_var: float, shape: float) -> Array:
+        """The log density of each row of r with each component, up to a constant."""
         total = self.variances + noise_var
         logs = np.multiply.outer(-shape / total, energy)
         logs += (np.log(self.weights) - shape * np.log(total))[:, None]
         return logs
 
-    def _shares(self, energy: Array, noise_var: float, shape: float) -> Array:
+    def shares(self, energy: Array, noise_var: float, shape: float) -> Array:
         """The posterior probability of each component, (components, m)."""
-        logs = self._logs(energy, noise_var, shape)
+        logs = self.logs(energy, noise_var, shape)
         logs -= logs.max(axis=0)
         shares = np.exp(np.maximum(logs, -200, out=logs), out=logs)
         shares /= shares.sum(axis=0)
@@ -42,7 +43,7 @@ class Mixture(NamedTuple):
         """EM steps on ``r = x + noise``."""
         energy, mixture = abs2(r).mean(axis=1), self
         for _ in range(_ROUNDS):
-            shares = mixture._shares(energy, noise_var, kappa * r.shape[1])
+            shares = mixture.shares(energy, noise_var, kappa * r.shape[1])
             counts = shares.sum(axis=1)
             variances = np.maximum(shares @ energy / counts - noise_var, _NARROWEST * noise_var)
             variances[0] = 0
@@ -53,7 +54,7 @@ class Mixture(NamedTuple):
     def denoise(self, r: Array, noise_var: float, kappa: float) -> tuple[Array, Array]:
         """Posterior mean and variance of x."""
         energy = abs2(r)
-        shares = self._shares(energy.mean(axis=1), noise_var, kappa * r.shape[1])
+        shares = self.shares(energy.mean(axis=1), noise_var, kappa * r.shape[1])
         gains = self.variances / (self.variances + noise_var)
         gain = gains @ shares
         doubt = np.einsum("ki,ki->i", shares, (gains[:, None] - gain) ** 2)[:, None]
@@ -61,5 +62,5 @@ class Mixture(NamedTuple):
 
     def log_density(self, r: Array, noise_var: float, kappa: float) -> float:
         """ln p(r)."""
-        logs = self._logs(abs2(r).mean(axis=1), noise_var, kappa * r.shape[1])
+        logs = self.logs(abs2(r).mean(axis=1), noise_var, kappa * r.shape[1])
         return np.logaddexp.reduce(logs).sum() - kappa * r.size * np.log(np.pi / kappa)

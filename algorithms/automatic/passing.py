@@ -10,6 +10,7 @@ from sbltheory.fields import KAPPA, Array, abs2
 from ..loop import Iterate, Schedule, blend, run
 from ..problem import Fit, Problem
 from .mixture import Mixture
+from .small_components import widened
 
 _FIRST_NOISE = 0.03
 _FIRST_RATE_PER_ROW = 0.3
@@ -20,6 +21,7 @@ _ROUNDING = 1e-28
 _SOLVE_TOLERANCE = 0.1
 _CHANCE_EXCESS = 1.1
 _MISFIT_LIMIT = 2
+_MOST_HIDDEN = 0.5
 # What the mixture's six free numbers gain on pure chance.
 _MIXTURE_NATS = 3
 
@@ -30,6 +32,8 @@ class Outcome(NamedTuple):
     """Whether it converged, with a residual of the size that its variances claim."""
     log_evidence: float
     """Expectation propagation's value of ln p(y); meaningful if it holds and learned its prior."""
+    used_share: float = 1.0
+    """The degrees of freedom of the estimate, per row of A."""
 
 
 class _State(NamedTuple):
@@ -58,6 +62,11 @@ class _Linear(NamedTuple):
     signal_ratio: float
     """Likewise for g."""
 
+    @property
+    def believed_w(self) -> float:
+        """Believing a larger error than predicted, when one is seen, stops most divergences."""
+        return self.w * max(self.signal_ratio / _CHANCE_EXCESS, 1)
+
 
 class LearningVAMP:
     """Estimates u in ``y = B u + v``, where B has the columns of A at unit norm."""
@@ -83,6 +92,11 @@ class LearningVAMP:
             *Mixture.start(min(0.5, _FIRST_RATE_PER_ROW * B.n / B.m), self.power),
         )
         fit, state = run(self._step, start, schedule)
+        if fit.status == "converged":
+            linear = self._linear(state)
+            used_share = fit.variance.mean() / linear.believed_w * B.m / B.n
+            if self.prior is None:
+                fit = replace(fit, variance=self._widened(state, linear, fit.variance))
         fit = replace(
             fit,
             mean=B.expand(fit.mean),
@@ -93,13 +107,19 @@ class LearningVAMP:
         )
         if fit.status != "converged":
             return Outcome(fit, False, -np.inf)
-        linear = self._linear(state)
         # A given noise or prior may overstate the truth, and so does the rounding floor.
         may_be_small = len(self.problem.learn) < 2 or linear.noise_var > state.noise_var
         holds = linear.misfit < _MISFIT_LIMIT and (
             may_be_small or linear.misfit > 1 / _MISFIT_LIMIT
         )
-        return Outcome(fit, holds, self._log_evidence(state, linear))
+        return Outcome(fit, holds, self._log_evidence(state, linear), used_share)
+
+    def _widened(self, state: _State, linear: _Linear, variance: Array) -> Array:
+        B, noisy, w = self.B, linear.noisy, linear.believed_w
+        mixture = Mixture(state.weights, state.variances).learn(noisy, w, self.kappa)
+        # Rows to spare show the noise apart from x.
+        most_hidden = min(B.n / B.m, _MOST_HIDDEN) if B.is_wide else 0.0
+        return widened(noisy, w, self.kappa, mixture, most_hidden, variance)
 
     def _linear(self, state: _State) -> _Linear:
         B, gram, y, g = self.B, self.B.gram, self.problem.y, state.g
@@ -126,8 +146,7 @@ class LearningVAMP:
 
     def _step(self, state: _State, damping: float) -> Iterate:
         B, linear = self.B, self._linear(state)
-        # Believing a larger error than predicted, when one is seen, stops most divergences.
-        noisy, w = linear.noisy, linear.w * max(linear.signal_ratio / _CHANCE_EXCESS, 1)
+        noisy, w = linear.noisy, linear.believed_w
         mixture = Mixture(state.weights, state.variances)
         if self.prior is None:
             mixture = mixture.learn(noisy, w, self.kappa)

@@ -7,7 +7,8 @@ import numpy as np
 from sbltheory.fields import Array, abs2
 from sbltheory.priors import BernoulliGaussian, Gaussian
 
-from ..loop import Schedule
+from ..known_prior.gvamp import gvamp
+from ..loop import Schedule, energy
 from ..problem import Fit, Problem
 from .candidate import Candidate
 from .linear import best_linear, ridge
@@ -19,6 +20,10 @@ MAX_ITER, TOL = 300, 1e-2
 _SMALL, _TINY = 64, 12
 _COHERENCE_LIMIT = 0.6
 _COLUMNS_TESTED = 8
+# A fit that uses up this share of the rows leaves its noise in doubt, and its evidence too high.
+_SATURATED, _SATURATED_NATS = 0.8, 2
+_MOST_FACTORISATIONS = 60
+_CHANCE_EXCESS = 1.5
 # An operator up to this size is made dense for the routes that need its entries.
 _SEARCHABLE_ENTRIES = 2**25
 
@@ -28,6 +33,8 @@ def auto(problem: Problem, schedule: Schedule) -> Fit:
     matrix, prior = problem.matrix, problem.held_prior
     if prior is not None:
         fit = _with_prior(problem, schedule)
+    elif not (matrix.is_zero or problem.y.any()) and _is_noise_known(problem):
+        fit = ridge(problem).fit()
     elif matrix.is_zero or not problem.y.any():
         nothing = np.zeros((matrix.m, problem.y.shape[1]))
         noise_var = float(abs2(problem.y).mean())
@@ -51,8 +58,11 @@ def learned_noise(problem: Problem) -> float:
 def _without_prior(problem: Problem, schedule: Schedule) -> Fit:
     B, candidates, hint = problem.matrix.unit_columns, [], None
     if min(B.n, B.m) >= _TINY or not _has_entries(problem):
-        fit, holds, log_evidence = LearningVAMP(problem).solve(schedule)
+        fit, holds, log_evidence, used_share = LearningVAMP(problem).solve(schedule)
         if _is_final(problem, schedule, fit, holds):
+            if holds and used_share > _SATURATED and _has_entries(problem):
+                dense = ridge(problem)
+                return dense.fit() if dense.log_evidence > log_evidence - _SATURATED_NATS else fit
             return _flagged(fit, holds)
         if holds:
             candidates.append(Candidate(log_evidence, lambda: fit))
@@ -71,12 +81,33 @@ def _with_prior(problem: Problem, schedule: Schedule) -> Fit:
             return best_linear(problem, schedule)
         # The fixed point is the exact LMMSE mean, so it is worth reaching closely.
         schedule = replace(schedule, tol=schedule.tol**2)
-    fit, holds, _ = LearningVAMP(problem).solve(schedule)
+    fit, holds, *_ = LearningVAMP(problem).solve(schedule)
     if _is_final(problem, schedule, fit, holds):
         return _flagged(fit, holds)
     if isinstance(prior, BernoulliGaussian) and prior.rate < 1 and problem.y.any():
         return search(problem, fit if holds else None).fit()
-    return fit if holds else best_linear(problem, schedule)
+    fit = fit if holds else best_linear(problem, schedule)
+    return _by_exact_cavities(problem, schedule, fit) if matrix.unit_columns.uses_entries else fit
+
+
+def _by_exact_cavities(problem: Problem, schedule: Schedule, rival: Fit) -> Fit:
+    """Expectation propagation, which assumes nothing of A, unless it fails or fits y worse."""
+    assert rival.noise_var is not None
+    told = replace(problem, given_noise_var=rival.noise_var)
+    fit = gvamp(told, replace(schedule, max_iter=min(schedule.max_iter, _MOST_FACTORISATIONS)))
+    misfit, rival_misfit = (energy(problem.y - problem.matrix.apply(f.mean)) for f in (fit, rival))
+    # A posterior mean leaves a residual of at most the noise, which a linear one can undercut.
+    allowed = _CHANCE_EXCESS * problem.y.size * told.working_noise_var
+    if rival.route == "vamp":
+        allowed = _CHANCE_EXCESS * rival_misfit
+    if fit.status != "converged" or misfit > allowed:
+        return rival
+    return replace(fit, noise_var=rival.noise_var, route="gvamp")
+
+
+def _is_noise_known(problem: Problem) -> bool:
+    """Whether it gives a scale for the error bars, and they can be computed."""
+    return "noise_var" not in problem.learn and problem.noise_var > 0 and _has_entries(problem)
 
 
 def _has_entries(problem: Problem) -> bool:
@@ -88,7 +119,7 @@ def _is_final(problem: Problem, schedule: Schedule, fit: Fit, holds: bool) -> bo
     B = problem.matrix.unit_columns
     if not _has_entries(problem) or (fit.status == "max_iter" and schedule.max_iter < MAX_ITER):
         return True
-    return holds and min(B.n, B.m) >= _SMALL and not _is_coherent(problem, fit.mean)
+    return holds and min(B.n, B.m) >= _SMALL and not is_coherent(problem, fit.mean)
 
 
 def _flagged(fit: Fit, holds: bool) -> Fit:
@@ -96,13 +127,13 @@ def _flagged(fit: Fit, holds: bool) -> Fit:
     return replace(fit, status="diverged") if fit.status == "converged" and not holds else fit
 
 
-def _is_coherent(problem: Problem, mean: Array) -> bool:
+def is_coherent(problem: Problem, mean: Array) -> bool:
     """Whether one of the strongest components has a column much like its own."""
     B = problem.matrix.unit_columns
     strongest = np.argsort(abs2(B.reduce(mean)).sum(axis=1))[-_COLUMNS_TESTED:]
     chosen = np.arange(B.m)[:, None] == strongest
     overlaps = B.apply_adjoint(B.apply(chosen.astype(float)))
-    return bool(np.abs(overlaps[~chosen]).max() > _COHERENCE_LIMIT)
+    return bool(np.abs(overlaps[~chosen]).max(initial=0) > _COHERENCE_LIMIT)
 
 
 def _with_unseen_components(problem: Problem, fit: Fit) -> Fit:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sbltheory.covariance import Covariance
-from sbltheory.fields import KAPPA, Array
+from sbltheory.fields import KAPPA, Array, abs2
 from sbltheory.posterior import GaussianPosterior
 
 from ..loop import Schedule
@@ -20,7 +20,7 @@ def lmmse(problem: Problem, schedule: Schedule) -> Fit:
 
 
 def oracle(problem: Problem, schedule: Schedule) -> Fit:
-    """LMMSE on ``problem.support``, with the variances of the active components."""
+    """LMMSE on ``problem.support``, with the mean and the variances of the active components."""
     support, prior = problem.support, problem.prior
     if support is None:
         raise ValueError(
@@ -29,7 +29,10 @@ def oracle(problem: Problem, schedule: Schedule) -> Fit:
     if not prior.covariance.is_diagonal:
         active = Covariance(prior.covariance.values * np.outer(support, support))
         return _fit(problem, problem.matrix.posterior(active))
-    return exact_posterior(problem, prior.variances * support)
+    mean = prior.mean / prior.rate
+    variances = (prior.covariance.diagonal + abs2(prior.mean)) / prior.rate - abs2(mean)
+    variances = np.maximum(variances, 0) * support
+    return about_mean(lambda centred: exact_posterior(centred, variances), problem, mean * support)
 
 
 def exact_posterior(problem: Problem, variances: Array) -> Fit:

@@ -13,7 +13,6 @@ from ..loop import PLAIN_ITERATIONS, Schedule, State, blend
 from ..prepared import PreparedMatrix
 from ..problem import Fit, Problem
 from .conjugate_gradients import posterior_mean
-from .normalised import normalised
 from .scheme import Belief, Builder, Marginals, Scheme, reciprocal, with_second_moments
 
 ORDERS = ("sequential", "parallel")
@@ -78,7 +77,7 @@ class ParallelSave(MeanField):
 
     @cached_property
     def _overlap(self) -> float:
-        return normalised(self.matrix).matrix.largest_eigenvalue
+        return self.matrix.unit_columns.prepared.largest_eigenvalue
 
     def _step_lengths(self, variance: Array, w: Array) -> Array:
         """``D / (D + Λ)``."""

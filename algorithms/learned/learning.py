@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from sbltheory import checks
 from sbltheory.fields import KAPPA, Array, abs2
 
+from ..automatic.routes import learned_noise
 from ..known_prior.lmmse import exact_posterior
-from ..known_prior.normalised import normalised
 from ..known_prior.scheme import (
     Belief,
     Builder,
@@ -23,7 +23,6 @@ from ..known_prior.scheme import (
 from ..loop import PLAIN_ITERATIONS, Iterate, Schedule, State, blend, run
 from ..problem import Fit, Problem
 from . import rules
-from .noise import estimate_noise
 from .rules import Hyperprior
 
 # As shares of the power of y. Below the second, residuals are mostly rounding errors.
@@ -101,7 +100,8 @@ class _Learner:
         on_noise: Hyperprior,
     ) -> None:
         self.recipe, self.problem, self.schedule = recipe, problem, schedule
-        self.matrix, norms = normalised(problem.matrix)
+        unit = problem.matrix.unit_columns
+        self.matrix, norms = unit.prepared, unit.norms[:, None]
         self.power = float(abs2(problem.y).mean()) or problem.given_noise_var or 1.0
         self.y, self.units = problem.y / np.sqrt(self.power), self.power / norms**2
         self.on_variances = on_variances._replace(energy=on_variances.energy / self.units)
@@ -112,7 +112,7 @@ class _Learner:
         self.noise_var = problem.given_noise_var
         # Learned together with m variances, the noise is explained away and sinks towards 0.
         if self.learns_noise and self.learns_prior and not (is_plain or any(on_noise)):
-            self.noise_var, self.learns_noise = estimate_noise(problem), False
+            self.noise_var, self.learns_noise = learned_noise(problem), False
         may_help = self.learns_prior and not is_plain
         self.accelerates = may_help and not any(on_variances) and recipe.sweep is None
         self.cools = recipe.cools and may_help and not self.learns_noise

@@ -11,13 +11,13 @@ from sbltheory import checks
 from ..known_prior.amp import Gamp, SvdGamp, Utamp
 from ..known_prior.bp import MatrixBp
 from ..known_prior.gvamp import FORMS, Gvamp, LargeSystemGvamp
-from ..known_prior.normalised import normalised
 from ..known_prior.save import InverseFree, sweeps
 from ..loop import Schedule
 from ..problem import Fit, Problem
 from . import rules
 from .coordinate_sweep import sweep
 from .learning import Recipe, learn
+from .mean_field import learn_by_mean_field
 
 _EXACT = Recipe(Gvamp, is_exact=True)
 
@@ -28,7 +28,7 @@ def _method(recipe: Recipe) -> Callable[..., Fit]:
 
 em_sbl = _method(_EXACT)
 mackay_sbl = _method(replace(_EXACT, rule=rules.mackay))
-if_sbl = _method(Recipe(InverseFree, cools=True))
+if_sbl = partial(learn_by_mean_field, InverseFree)
 bp_sbl = _method(Recipe(MatrixBp, cools=True))
 gamp_sbl = _method(Recipe(Gamp, cools=True))
 svd_gamp_sbl = _method(Recipe(SvdGamp, cools=True))
@@ -39,7 +39,7 @@ def fast_vb_sbl(problem: Problem, schedule: Schedule, keep_ratio: float = 1.0) -
     """A component is kept if its cavity's SNR exceeds ``keep_ratio``; 1 maximises the evidence."""
     if not checks.number("keep_ratio", keep_ratio) >= 1:
         raise ValueError(f"keep_ratio must be at least 1, got {keep_ratio:g}")
-    A = normalised(problem.matrix).matrix.whitened
+    A = problem.matrix.unit_columns.all_entries
     return learn(replace(_EXACT, sweep=partial(sweep, A, keep_ratio=keep_ratio)), problem, schedule)
 
 
@@ -53,8 +53,10 @@ def save_sbl(
 ) -> Fit:
     """Mean field over x, its variances and the noise."""
     loading = None if loading is None else checks.number("loading", loading)
-    recipe = Recipe(sweeps(order, loading, problem.matrix.m), cools=True)
-    return learn(recipe, problem, schedule, hyperprior, noise_hyperprior)
+    build = sweeps(order, loading, problem.matrix.m)
+    if loading is None:
+        return learn_by_mean_field(build, problem, schedule, hyperprior, noise_hyperprior)
+    return learn(Recipe(build, cools=True), problem, schedule, hyperprior, noise_hyperprior)
 
 
 def gvamp_sbl(

@@ -10,7 +10,8 @@ import numpy as np
 
 from sbltheory.fields import Array, adjoint
 
-from .normalised import energy, norms
+from ..loop import energy
+from .normalised import norms
 from .radial import inner, radial_solver
 
 _TO_BOUNDARY = 0.98

@@ -9,12 +9,12 @@ from sbltheory import checks
 from sbltheory.fields import Array, adjoint
 from sbltheory.numerics.svd import thin_svd
 
-from ..loop import Schedule
+from ..loop import Schedule, energy
 from ..problem import Fit, Problem
 from .certified import follow
 from .cones import cone_iterates
 from .lasso import tune
-from .normalised import FLOOR, Normalised, energy, norms
+from .normalised import FLOOR, Normalised, norms
 
 _FEASIBILITY = 1e-10
 _ROUNDING = 1e-13

@@ -7,10 +7,10 @@ import numpy as np
 
 from sbltheory.fields import Array, adjoint
 
-from ..loop import Schedule
+from ..loop import Schedule, energy
 from ..problem import Fit
 from .certified import follow
-from .normalised import FLOOR, Normalised, energy, norms
+from .normalised import FLOOR, Normalised, norms
 from .radial import inner, radial_solver
 
 _ROUNDING = 1e-14

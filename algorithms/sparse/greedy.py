@@ -7,10 +7,10 @@ import numpy as np
 from sbltheory import checks
 from sbltheory.fields import Array, adjoint
 
-from ..loop import Schedule
+from ..loop import Schedule, energy
 from ..problem import Fit, Problem
 from .certified import follow
-from .normalised import FLOOR, Normalised, energy, norms
+from .normalised import FLOOR, Normalised, norms
 
 # An atom must explain more than noise would at this many columns, on average.
 _FALSE_ALARMS = 0.1

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from sbltheory.fields import Array
 
-from ..loop import Schedule
+from ..loop import Schedule, energy
 from ..problem import Fit, Problem
 from .fista import minimise
-from .normalised import FLOOR, Normalised, energy, norms
+from .normalised import FLOOR, Normalised, norms
 
 _PATH_RATIO = 0.7
 # The path ends this far below the best penalty, when the risk has risen by this factor, or when

@@ -10,6 +10,7 @@ from sbltheory.covariance import Covariance
 from sbltheory.fields import KAPPA, Array, abs2, adjoint
 from sbltheory.posterior import GaussianPosterior
 
+from ..loop import energy
 from ..problem import Fit, Problem
 
 # The least penalty or threshold that is chosen from the data, relative to ‖y‖.
@@ -25,10 +26,6 @@ def norms(rows: Array) -> Array:
     return np.abs(rows[:, 0]) if rows.shape[1] == 1 else np.sqrt(abs2(rows).sum(axis=1))
 
 
-def energy(values: Array) -> float:
-    return float(np.vdot(values, values).real)
-
-
 class Normalised:
     """y and the non-zero columns of A scaled to norm 1, so that every tolerance is relative."""
 
@@ -39,8 +36,9 @@ class Normalised:
         self.snapshots = problem.y.shape[1]
         self.shape = KAPPA[problem.field] * self.snapshots
         """Half the number of real values in one component."""
-        lengths = np.sqrt(self.matrix.column_energies)
-        self.lengths = np.where(lengths > 0, lengths, lengths.max() or 1.0)
+        unit_columns = self.matrix.unit_columns
+        self.lengths = unit_columns.norms
+        self.apply, self.correlate = unit_columns.apply_all, unit_columns.apply_all_adjoint
         self.unit = np.sqrt(energy(problem.y)) or 1.0
         self.y = (problem.y / self.unit).astype(complex if problem.field == "complex" else float)
         self._given = None if "noise_var" in problem.learn else problem.noise_var
@@ -50,17 +48,11 @@ class Normalised:
     def zeros(self) -> Array:
         return np.zeros((self.m, self.snapshots), self.y.dtype)
 
-    def apply(self, x: Array) -> Array:
-        return self.matrix.apply(x / self.lengths[:, None])
-
-    def correlate(self, residual: Array) -> Array:
-        return self.matrix.apply_adjoint(residual) / self.lengths[:, None]
-
     def residual(self, x: Array) -> Array:
         return self.y - self.apply(x)
 
     def dense(self) -> Array:
-        return self.matrix.whitened / self.lengths
+        return self.matrix.unit_columns.all_entries
 
     def can_hold(self, count: int) -> bool:
         """Whether this many columns are few enough to be formed and factorised."""

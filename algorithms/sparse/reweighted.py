@@ -8,12 +8,12 @@ import numpy as np
 from sbltheory import checks
 from sbltheory.fields import Array, adjoint
 
-from ..loop import Schedule
+from ..loop import Schedule, energy
 from ..problem import Fit, Problem
 from .certified import follow
 from .fista import minimise
 from .lasso import tune
-from .normalised import FLOOR, Normalised, energy, norms
+from .normalised import FLOOR, Normalised, norms
 
 # The noise is estimated anew only this often, so that the cost stops changing.
 _NOISE_ROUNDS = 10

@@ -7,12 +7,12 @@ import numpy as np
 
 from sbltheory.fields import Array
 
-from ..loop import Schedule
+from ..loop import Schedule, energy
 from ..problem import Fit, Problem
 from .certified import follow
 from .constrained import interpolate
 from .fista import minimise
-from .normalised import Normalised, energy, norms
+from .normalised import Normalised, norms
 
 _DESCENT = 0.25
 # A residual still in proportion to so small a penalty will vanish with it.

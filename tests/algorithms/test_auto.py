@@ -232,3 +232,43 @@ def test_a_limit_on_iterations_is_obeyed():
         estimate = solve(A, observe(rng, A, 8, 30)[1], max_iter=3, keep_history=True)
     assert len(estimate.history) == estimate.iterations == 3
     np.testing.assert_array_equal(estimate.history[-1], estimate.mean)
+
+
+@pytest.mark.parametrize("field", ["real", "complex"])
+def test_error_bars_cover_components_that_fade_away(field):
+    rng, covered, totals = np.random.default_rng(3), [], []
+    for _ in range(12):
+        A = gaussian_matrix(rng, 80, 200, field)
+        x = gaussian_matrix(rng, 200, 1, field) * np.arange(1, 201)[:, None] ** -1.3
+        estimate = solve(A, A @ x + 0.02 * np.linalg.norm(x) * gaussian_matrix(rng, 80, 1, field))
+        errors = abs(estimate.mean - x) ** 2
+        covered.append(errors < {"real": 3.84, "complex": 3.0}[field] * estimate.variance)
+        totals.append(errors.sum() / estimate.variance.sum())
+    assert np.mean(covered) > 0.88
+    assert 0.7 < np.median(totals) < 1.4
+
+
+def test_symbols_on_correlated_columns_are_found_by_exact_cavities():
+    correlation = 0.9 ** abs(np.subtract.outer(np.arange(96), np.arange(96)))
+    A = np.random.default_rng(3).standard_normal((80, 96)) @ np.linalg.cholesky(correlation).T
+    model = sbl.Model(priors.Binary(np.geomspace(1, 0.01, 96)), A, snr_db=25, snapshots=2)
+    draw = model.sample(1)
+    estimate = solve(A, draw.y, prior=model.prior, noise_var=model.noise_var)
+    assert estimate.route == "gvamp"
+    np.testing.assert_allclose(estimate.mean, draw.x, atol=1e-3)
+
+
+def test_zero_data_in_known_noise_leave_a_doubt():
+    unit, scaled = (solve(np.eye(3), [0, 0, 0], noise_var=s).variance for s in (1, 1e12))
+    np.testing.assert_allclose(scaled, 1e12 * unit, rtol=1e-6)
+    assert 0.01 < unit.min() <= unit.max() < 1
+
+
+def test_the_noise_does_not_collapse_for_a_dense_signal_on_a_square_matrix():
+    rng = np.random.default_rng(0)
+    for _ in range(12):
+        A = gaussian_matrix(rng, 100, 100)
+        x, y, noise_var = observe(rng, A, 100, 30)
+        estimate = solve(A, y)
+        assert estimate.noise_var > 0.1 * noise_var
+        assert np.sum((estimate.mean - x) ** 2) < 6 * estimate.variance.sum()

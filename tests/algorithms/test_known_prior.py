@@ -111,3 +111,9 @@ def test_oracle_and_a_prepared_matrix_with_changing_priors():
     for variance in (1, 3):
         estimate = solve(A, y, "lmmse", prior=priors.Gaussian(variance), noise_var=1)
         np.testing.assert_allclose(estimate.mean, np.multiply(y, variance / (variance + 1)))
+
+
+def test_the_oracle_uses_the_mean_and_variance_of_the_non_zeros():
+    prior = priors.GaussianMixture([0.8, 0.2], [0, 0.5], means=[0, 3])
+    estimate = solve(np.eye(2), [5, 1], "oracle", prior=prior, noise_var=0.5, support=[0])
+    np.testing.assert_allclose([estimate.mean, estimate.variance], [[4, 0], [0.25, 0]])

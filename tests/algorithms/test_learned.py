@@ -241,3 +241,12 @@ def test_sparse_matrices_and_operators(method):
 def test_bad_options(method, options, message):
     with pytest.raises(ValueError, match=message):
         solve(np.eye(2), [1, 2], method, **options)
+
+
+@pytest.mark.parametrize("method", ["if-sbl", "save-sbl"])
+@pytest.mark.parametrize("seed", range(4))
+def test_mean_field_on_an_oversampled_dft(method, seed):
+    A = dft_rows(np.arange(32), 128)
+    model = sbl.Model(priors.Sparse(4), A, snr_db=45)
+    draw = model.sample(seed)
+    assert error_db(solve(A, draw.y, method, noise_var=model.noise_var), draw.x) < -40

@@ -69,3 +69,11 @@ def test_a_large_operator_is_never_made_dense():
 def test_a_faulty_matrix_is_refused(A, message):
     with pytest.raises(ValueError, match=message):
         PreparedMatrix(A)
+
+
+def test_the_unit_columns_outlast_another_scaling():
+    matrix = PreparedMatrix([[3, 0, 0], [4, 0, 2]])
+    unit = matrix.unit_columns
+    matrix.scaled(np.ones(3))
+    assert matrix.unit_columns is unit
+    np.testing.assert_allclose(unit.prepared.whitened, [[0.6, 0, 0], [0.8, 0, 1]])

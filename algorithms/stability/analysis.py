@@ -14,7 +14,6 @@ from sbltheory.priors import Gaussian, Prior
 
 from ..known_prior.amp import Gamp
 from ..known_prior.bp import MatrixBp, PairwiseBp
-from ..known_prior.normalised import normalised
 from ..known_prior.save import ParallelSave, SequentialSave
 from ..known_prior.scheme import Belief, Scheme
 from ..prepared import PreparedMatrix
@@ -101,7 +100,7 @@ def _require_size(n: int, m: int) -> None:
 
 
 def _coherence(matrix: PreparedMatrix) -> float:
-    columns = normalised(matrix).matrix.whitened
+    columns = matrix.unit_columns.all_entries
     return min(float(np.abs(np.triu(adjoint(columns) @ columns, 1)).max()), 1.0)
 
 
