@@ -1,6 +1,7 @@
 """Bounds over a sweep, in the table that ``sbltheory.plot`` draws."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,13 +9,12 @@ import numpy as np
 
 from .. import checks
 from ..fields import Array
-from ..matrices import Fixed
 from ..model import Model
-from ..prediction.bounds import BOUNDS, average_or_infinite, random_precision_bound
+from ..prediction.bound_averages import mean_bound, size_law
+from ..prediction.bounds import BOUNDS, random_precision_bound
 from ..prediction.curve import Columns, parse_sweep, table
 from ..prediction.request import Errors, Request, decibels
 from ..prediction.sweep import Sweep
-from ..priors import BernoulliGaussian
 from .marginal import marginal_information
 from .setting import Setting, require_linear
 from .signal import hybrid_counts
@@ -113,15 +113,18 @@ def _hybrid(request: Request, of: str) -> Errors:
 def _marginal(request: Request, of: str) -> Errors:
     model = request.model
     levels = [model.replace(noise_var=noise_var) for noise_var in request.noise_var]
+    variances = replace(Setting.of(model), support=np.ones(model.m, bool)).variances
 
-    def bounds(seed: int) -> Array:
-        found = [marginal_information(Setting.of(level, seed)).crb(of) for level in levels]
+    def bounds(A: Array, support: Array) -> Array:
+        mask, white = np.isin(np.arange(model.m), support), model.noise_shape.whiten(A)
+        found = [marginal_information(Setting(at, A, white, mask, ())).crb(of) for at in levels]
         return np.array(found) / model.snapshots
 
-    if isinstance(model.matrix, Fixed) and not isinstance(model.prior, BernoulliGaussian):
-        return Errors(bounds(0).mean(axis=1), "exact")
+    def alone(energies: Array) -> Array:
+        return (variances + request.noise_var[:, None] / energies) ** 2
 
     work = len(levels) * (4.0 * max(model.n, model.m) ** 3 + 2e7)
-    return average_or_infinite(
-        request, lambda rng: bounds(int(rng.integers(2**32))), least=8, work=work
+    guide = alone if of == "variances" else None
+    return mean_bound(
+        request, bounds, size_law(request), variances > 0, alone=guide, least=8, work=work
     )

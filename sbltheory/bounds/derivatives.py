@@ -34,7 +34,7 @@ def probe(function: Function, point: Array) -> Array:
 
 
 def slope(function: Function, point: Array, index: int, centre: Array, size: Array) -> Slope | None:
-    """The derivative in one coordinate; None if the function is not defined on both sides.
+    """The derivative in one coordinate; None at a kink or the edge of the domain.
 
     Central differences start where the change barely shows and widen, with Richardson's
     extrapolation, until the error stops falling. Going upwards, a fast oscillation cannot pass
@@ -64,6 +64,17 @@ def slope(function: Function, point: Array, index: int, centre: Array, size: Arr
         estimate, change = difference(step)
     if not change >= _INVISIBLE:
         return Slope(0 * centre, 0 * centre, 0.0)
+
+    def bend(step: float) -> float:
+        move = step * (np.arange(len(point)) == index)
+        sides = probe(function, point + move) + probe(function, point - move)
+        return float(np.max(abs(sides - 2 * centre) / size))
+
+    # The two sides of a smooth function differ by the square of the step, not by the step.
+    if (first := bend(step)) > change / 10 and all(
+        abs(bend(times * step) / (times * first) - 1) < 0.05 for times in (8, 64)
+    ):
+        return None
 
     best, best_error, row = Slope(estimate, estimate, step), np.inf, [estimate]
     while change < 1 and step < 1e300:

@@ -197,6 +197,9 @@ class Factor:
                     2 * reach / size if self.form.is_root else (reach / size) ** 2
                 )
                 tilt = self.floor * (1 + (size if self.form.is_root else reach))
+                if self.form.digits and self.accuracy > EPS**3:
+                    # An error in a constraint's gradient turns the null space to first order.
+                    tilt = tilt + self.floor**0.5 * (1 + size)
                 is_finite = leak <= np.minimum(tilt, 0.1 / len(self.free) ** 0.5) + gradient_error
             if self.judge:
                 is_finite = self.judge.read(gradients, gradient_error).is_finite

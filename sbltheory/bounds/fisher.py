@@ -15,6 +15,7 @@ from ..symbolic_input import is_sympy, split_exact
 from .factor import Factor, Form, Reading, nonzero, norms
 from .formulas import Formula, Point
 from .precision import EPS, vouch
+from .sums import summed
 
 Parameters = str | int | Iterable[Any]
 _SHOWN = 12
@@ -151,7 +152,9 @@ class Information:
         """The information when these functions, given as for :meth:`crb_of`, are known."""
         gradients, error, _ = self._gradients("constraints", constraints)
         form = self.form
-        if error > EPS and (form.is_root or form.digits):
+        # Rounding in a gradient must not pass for a constraint on the null space.
+        is_rounded = error > EPS or (error and form.digits and self.nullity)
+        if is_rounded and (form.is_root or form.digits):
             form = replace(form, accuracy=max(form.accuracy, error**2 if form.digits else error))
         return self._changed(constraints=np.vstack([self.constraints, gradients]), form=form)
 
@@ -169,21 +172,13 @@ class Information:
             return NotImplemented
         if other.names != self.names:
             raise ValueError("only informations on the same named parameters can be added")
-        a, b = self.form, other.form
-        if a.is_root and b.is_root:
-            form = Form(np.vstack([a.values, b.values]), True, max(a.accuracy, b.accuracy))
-        elif a.digits and b.digits:
-            coarser = a if a.digits < b.digits else b
-            with coarser.arithmetic():
-                form = replace(coarser, values=a.values + b.values)
-        else:
-            total = a.matrix.astype(float) + b.matrix.astype(float)
-            form = Form(total, accuracy=float(max(a.accuracy, b.accuracy, 4 * EPS)))
+        form = summed(self.form, other.form)
         return self._changed(
             form=form,
             is_known=self.is_known | other.is_known,
             constraints=np.vstack([self.constraints, other.constraints]).astype(form.values.dtype),
             notes=tuple(dict.fromkeys(self.notes + other.notes)),
+            keeps_digits=self.keeps_digits and other.keeps_digits,
         )
 
     def _changed(self, **changes: Any) -> Self:
@@ -205,7 +200,7 @@ class Information:
                 raise ValueError(
                     f"{name} has shape {rows.shape}, but a gradient needs {len(self.names)} entries"
                 )
-            return np.atleast_2d(rows), EPS * (rows != rows.round()).any(), rows.ndim == 1
+            return np.atleast_2d(rows), EPS * (rows * 1024 % 1).any(), rows.ndim == 1
         if self.point is None:
             raise ValueError(f"{name} must be a gradient, because the information has no theta")
         formula = Formula(name, source, self.point)

@@ -68,12 +68,27 @@ class Formula:
         function = sympy.lambdify(symbols, expressions, "mpmath", cse=True, docstring_limit=0)
         return lambda theta: np.array(function(*theta), object).reshape(entries.shape)
 
+    def _atoms(self, *kinds: Any) -> list[Any]:
+        import sympy
+
+        entries = np.array(self.source, object).flat
+        return [atom for entry in entries for atom in sympy.sympify(entry).atoms(*kinds)]
+
     @cached_property
     def _is_complex_expression(self) -> bool:
         import sympy
 
-        entries = np.array(self.source, object).flat
-        return any(sympy.sympify(entry).has(sympy.I) for entry in entries)
+        constants = self._atoms(sympy.I, sympy.Pow)
+        return any(x.is_number and x.is_extended_real is False for x in constants)
+
+    @property
+    def holds_floats(self) -> bool:
+        """Whether its derivatives may hold constants that were rounded to doubles."""
+        import sympy
+
+        if not self.is_symbolic:
+            return not self.is_constant
+        return any(float(x) * 1024 % 1 for x in self._atoms(sympy.Float))
 
     def __call__(self, theta: Array) -> Array:
         """The value in double precision."""
@@ -124,8 +139,8 @@ class Formula:
             result = slope(self, theta, index, centre, size)
             if result is None:
                 raise ValueError(
-                    f"{self.name} is not defined on both sides of {name} = {theta[index]:g}; "
-                    "the bound does not apply on a boundary"
+                    f"{self.name} is not defined on both sides of {name} = {theta[index]:g}, or "
+                    "has a kink there; the bound does not apply on a boundary"
                 )
             found.append(result)
         return found

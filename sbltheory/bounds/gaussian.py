@@ -8,14 +8,16 @@ import numpy as np
 from .. import checks
 from ..fields import Array, Field, adjoint
 from .derivatives import probe
-from .factor import Form
+from .factor import Form, nonzero
 from .fisher import Information
 from .formulas import Point
 from .moments import Law, Moments, as_columns, as_covariance
-from .precision import GOAL, warn
+from .precision import GOAL, PROMISE, warn
 
 # Multiplications of mpmath numbers that are spent unasked: some tens of seconds.
 _MOST_WORK = 2e6
+# The scaled bounds of a model that doubles cannot tell from a singular one exceed this.
+_SINGULAR_IN_DOUBLES = 1e20
 
 
 def gaussian_information(
@@ -65,6 +67,8 @@ def gaussian_information(
         raise ValueError("digits needs SymPy matrices, or functions in plain NumPy arithmetic")
     if digits or (any(formula.is_symbolic for formula in formulas) and _is_traceable(moments)):
         form = _precise_form(moments, digits)
+        if not digits and any(formula.holds_floats for formula in formulas):
+            form = _unless_rounding_hides_a_null_space(form, moments)
     else:
         form = _numerical_form(moments)
     information = Information(form, theta=point, notes=[f"The data are {moments.field}."])
@@ -74,6 +78,15 @@ def gaussian_information(
 
 def _is_traceable(moments: Moments) -> bool:
     return moments.mean.is_traceable and moments.cov.is_traceable
+
+
+def _unless_rounding_hides_a_null_space(precise: Form, moments: Moments) -> Form:
+    """Floats in a SymPy model are no more exact than those in a function."""
+    factor = Information(precise).factor
+    if factor.worst_error / factor.accuracy < _SINGULAR_IN_DOUBLES:
+        return precise
+    lasting = probe(lambda at: np.array(nullity_nearby(Law(moments, at))), moments.point.values)
+    return _numerical_form(moments) if lasting > factor.nullity else precise
 
 
 def _numerical_form(moments: Moments) -> Form:
@@ -102,19 +115,29 @@ def _numerical_form(moments: Moments) -> Form:
             "an infinite bound may be a very large one and the others may be too low; give the "
             "model as SymPy matrices to settle it"
         )
+    elif lasting and factor.worst_error > PROMISE:
+        warn(
+            "the information fades into rounding with no clear rank, so an infinite bound may be "
+            "a very large one; digits= takes the model's constants as exact and settles it"
+        )
     return form
 
 
 def nullity_nearby(law: Law) -> int:
     """The nullity at other values of the parameters, which close calls do not share."""
     rng, moments = np.random.default_rng(0), law.moments
+
+    def nullity_at(theta: Array) -> Array:
+        tangent = Law(moments, theta).tangent
+        # A parameter may move the law while rounding hides its slope.
+        is_hidden = (tangent.steps > 0) & ~tangent.form.values.any(axis=0)
+        return np.array(Information(tangent.form).nullity - is_hidden.sum())
+
     nullities = []
     for share in (0.5, 0.1, 0.01):
-        reach = np.where(law.theta != 0, abs(law.theta), law.tangent.steps)
+        reach = np.where(law.theta != 0, abs(law.theta), nonzero(law.tangent.steps))
         theta = law.theta + share * reach * rng.uniform(-1, 1, len(reach))
-        nullity = probe(
-            lambda at: np.array(Information(Law(moments, at).tangent.form).nullity), theta
-        )
+        nullity = probe(nullity_at, theta)
         if np.isfinite(nullity):
             nullities.append(int(nullity))
         if len(nullities) == 2:

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
+from ..errors import AssumptionError
 from ..fields import Array, Field
 from .fisher import Information, mark_unbounded
 from .formulas import Formula, Point
 from .gaussian import nullity_nearby
 from .moments import Moments
 from .precision import vouch, warn
-from .pseudo_true import Problem, search
+from .pseudo_true import Problem, is_saddle, search
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,9 +97,13 @@ def mismatched(
     moments = Moments(point, mean, cov, field, **{k: np.iscomplexobj(v) for k, v in true.items()})
     fit = search(Problem(moments, constraints, **true))
 
-    if fit.information.nullity and Information(fit.law.tangent.form).nullity > nullity_nearby(
-        fit.law
-    ):
+    law = fit.law
+    if fit.information.nullity and Information(law.tangent.form).nullity > nullity_nearby(law):
+        if is_saddle(fit):
+            raise AssumptionError(
+                "the search is held at a saddle, where some parameters have no effect to first "
+                "order (a product of zeros, or equal sources); start theta away from it"
+            )
         warn(
             "the assumed model is singular to double precision here, but not at nearby values, so "
             "an infinite variance may be a very large one and the others may be too low"

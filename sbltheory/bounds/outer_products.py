@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from ..fields import Array, abs2, adjoint, normal
-from .factor import SAFETY, Form, nonzero
+from .factor import SAFETY, Factor, Form, nonzero
 from .moments import hermitian_rows, real_rows
 
 # Matrices such as exp(-2πi k l / m) are computed with errors far above the last bit.
 TOLERANCE = 1e-10
 MOST_ROOT_ENTRIES = 20_000_000
 MOST_EXACT_COLUMNS = 150
+_UNEVEN = 0.01
 
 
 def dimension(A: Array) -> int:
@@ -48,10 +49,23 @@ def _sketched_root(A: Array, last: Array | None) -> Array:
 
 def structure(A: Array, with_noise: bool, tolerance: float) -> Form:
     """A form whose null space is the set of changes that leave the covariance as it is."""
+    form = _structure(A, np.eye(len(A)) if with_noise else None, tolerance)
+    if not form.is_root or tolerance > TOLERANCE or not A.size:
+        return form
+    # The gain of a row changes no rank, but its square can push a margin below the tolerance.
+    gains = np.sqrt(abs2(A / nonzero(np.sqrt(abs2(A).sum(axis=0)))).sum(axis=1))
+    gains = np.where(gains > tolerance * gains.max(), gains / nonzero(gains.max()), 1)
+    if gains.min() > _UNEVEN:
+        return form
+    level = _structure(A / gains[:, None], np.diag(gains**-2) if with_noise else None, tolerance)
+    every = np.arange(A.shape[1] + with_noise)
+    return min(form, level, key=lambda x: Factor(x, every, np.zeros((0, len(every)))).nullity)
+
+
+def _structure(A: Array, last: Array | None, tolerance: float) -> Form:
     from scipy.linalg import lapack
 
-    last = np.eye(len(A)) if with_noise else None
-    if A.shape[1] + with_noise <= dimension(A):
+    if A.shape[1] + (last is not None) <= dimension(A):
         inner = gram(A, last)
         margin = max(1e-5, 100 * tolerance**2) * nonzero(inner.diagonal())
         if not lapack.dpotrf(inner - np.diag(margin))[1]:

@@ -22,6 +22,7 @@ _MOST_STEPS = 300
 _PATIENCE = 12
 # The distance left, in standard deviations of one snapshot's estimate.
 _ARRIVED = 1e-11
+_DOWNHILL = 1e-6
 
 
 def _full(cov: Array) -> Array:
@@ -57,8 +58,12 @@ class Problem:
             (mean if true_mean is None else true_mean),
             (cov if true_cov is None else true_cov),
         )
-        if mean.ndim and mean.size != n * moments.columns:
-            raise ValueError(f"true_mean has shape {mean.shape}, but the model has {n} rows")
+        is_turned = moments.columns > 1 and n > 1 and mean.ndim and len(mean) != n
+        if is_turned or (mean.ndim and mean.size != n * moments.columns):
+            raise ValueError(
+                f"true_mean has shape {mean.shape}, but the model's mean has {n} rows and "
+                f"{moments.columns} columns"
+            )
         if cov.size not in (1, n) and cov.shape != (n, n):
             raise ValueError(f"true_cov has shape {cov.shape}, but the model has {n} rows")
         self.true_mean = np.broadcast_to(as_columns(mean, n), (n, moments.columns))
@@ -245,6 +250,20 @@ def search(problem: Problem) -> Fit:
         "the search for the pseudo-true parameters did not converge; they may lie at infinity or "
         "on the edge of the model's domain"
     )
+
+
+def is_saddle(fit: Fit) -> bool:
+    """Whether the loss falls along a direction that has no effect to first order."""
+    null = fit.information.null_space
+    directions = np.random.default_rng(0).standard_normal((6, null.shape[1])) @ null.T
+    for direction in np.vstack([directions, -directions]):
+        for length in np.geomspace(1e-30, 1e30, 61):
+            moved = fit.moved(length * direction)
+            if moved is None or moved.loss > fit.loss + _DOWNHILL:
+                break
+            if moved.loss < fit.loss - _DOWNHILL - fit.rounding - moved.rounding:
+                return True
+    return False
 
 
 def _descend(fit: Fit, step: Array, slope: Array) -> Fit:

@@ -44,7 +44,9 @@ class Setting:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, model: Model, seed: int | np.random.Generator = 0) -> "Setting":
+    def of(
+        cls, model: Model, seed: int | np.random.Generator = 0, *, with_support: bool = True
+    ) -> "Setting":
         require_linear(model)
         checks.dense_size("the information", (model.m, model.m))
         is_stream = isinstance(seed, np.random.Generator)
@@ -53,7 +55,7 @@ class Setting:
         notes = [f"The data are {model.field}."]
         if not isinstance(model.matrix, Fixed):
             notes.append(f"The matrix is one draw of {model.matrix!r}, with seed {seed}.")
-        if isinstance(model.prior, BernoulliGaussian):
+        if with_support and isinstance(model.prior, BernoulliGaussian):
             support = model.prior.sample_support(rng, model.m)
             notes.append(f"The support is one draw, with {support.sum()} members and seed {seed}.")
         return cls(model, A, model.noise_shape.whiten(A), support, tuple(notes))

@@ -29,7 +29,7 @@ def conditional_information(
     >>> conditional_information(model).crb(), conditional_information(model, support=[0]).crb()
     (array([inf, inf,  1.]), array([1., 0., 0.]))
     """
-    setting = Setting.of(model, seed)
+    setting = Setting.of(model, seed, with_support=False)
     is_known = np.zeros(model.m, bool)
     if support is not None:
         try:

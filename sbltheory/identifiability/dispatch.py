@@ -23,7 +23,8 @@ def identify(model: Any, unknown: Any = None, **options: Any) -> Identification:
         ``"factors"`` asks about those of a ``KroneckerProduct``, with the options of
         :func:`sbltheory.kronecker.factor_information`.
     seed
-        For a ``Model`` with a family of matrices or a sparse prior, which is drawn once.
+        For a ``Model`` with a family of matrices or a sparse prior. If the verdict can differ
+        between draws, it is that of the worst of several.
     tolerance
         For a ``Model``: a margin below this counts as 0. It is 1e-10, or more for a matrix that
         was stored with few digits. A SymPy matrix needs none.

@@ -13,11 +13,17 @@ from ..bounds.fisher import select
 from ..bounds.marginal import marginal_information
 from ..bounds.setting import Setting, hyperparameter_names
 from ..fields import Array
+from ..matrices import Fixed, PartialDFT
 from ..model import Model
+from ..priors import BernoulliGaussian
 from .boundary import can_move
 from .dispatch import identify
 from .reasons import noise_reason, static_reasons
 from .result import Identification
+
+# Multiplications, roughly, for a verdict that differs between draws: some seconds.
+_WORK = 2e9
+_FEWEST_DRAWS, _MOST_DRAWS = 3, 32
 
 
 @identify.register
@@ -34,7 +40,7 @@ def _(
 
         return identify_factors(model, unknown, seed=seed, tolerance=tolerance, **factor_options)
     setting = Setting.of(model, seed)
-    notes = list(setting.notes)
+    notes: list[str] = []
     if tolerance is None:
         tolerance = setting.tolerance
         notes += setting.rounding_note
@@ -47,8 +53,37 @@ def _(
     chosen = np.unique(select(names.tolist(), unknown))
     if not chosen.size:
         raise ValueError('unknown is empty; name "variances", "noise_var" or both, or "x"')
+
+    def structure_of(draw: Setting) -> Information:
+        return Information(_structure(draw, chosen, tolerance), names=names[chosen].tolist())
+
+    structure = structure_of(setting)
+    worst = _verdict(setting, structure, chosen, tolerance, notes)
+    # Other families have one rank with probability 1, and full rank holds for every support.
+    has_random_rows = isinstance(model.matrix, PartialDFT)
+    if not (has_random_rows or (isinstance(model.prior, BernoulliGaussian) and structure.nullity)):
+        return worst
+    count = int(np.clip(_WORK / model.m**3, _FEWEST_DRAWS, _MOST_DRAWS))
+    count = count if setting.exact is None else _FEWEST_DRAWS
+    passed, drawn = int(worst.identifiable), 1
+    while drawn < count and (passed == drawn or count > _FEWEST_DRAWS):
+        draw = Setting.of(model, seed + drawn)
+        drawn += 1
+        structure = structure if isinstance(model.matrix, Fixed) else structure_of(draw)
+        result = _verdict(draw, structure, chosen, tolerance, notes)
+        passed += result.identifiable
+        worst = max(worst, result, key=lambda verdict: verdict.nullity)
+    note = f"The verdict can differ between draws: {passed} of {drawn} were identifiable"
+    note += ", and rarer ones may not be." if passed == drawn else ", and this is the worst."
+    return replace(worst, notes=(*worst.notes, note))
+
+
+def _verdict(
+    setting: Setting, structure: Information, chosen: Array, tolerance: float, notes: list[str]
+) -> Identification:
+    """For one matrix and one support."""
+    model, notes = setting.model, [*setting.notes, *notes]
     is_zero = np.append(setting.variances, model.noise_var)[chosen] == 0
-    structure = Information(_structure(setting, chosen, tolerance), names=names[chosen].tolist())
     full_nullity, moves = structure.nullity, np.ones(len(chosen), bool)
     if structure.nullity and is_zero.any():
         moves = can_move(structure.factor, is_zero, tolerance)
@@ -108,6 +143,9 @@ def _fixed_signal(
     """The mean ``A x`` is linear in x too."""
     model = setting.model
     information = conditional_information(model.replace(noise_var=1.0), seed=seed)
+    notes = [*information.notes, *notes]
+    if isinstance(model.prior, BernoulliGaussian):
+        notes.append("x may be any vector here: its sparsity is not used.")
     form = replace(information.form, accuracy=tolerance / SAFETY)
     if setting.exact is not None and Information(form).nullity:
         from .exact import exact_signal_structure

@@ -1,7 +1,5 @@
 """Lower bounds on the error of x, as methods of ``predict`` and ``curve``."""
 
-import itertools
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,16 +8,12 @@ import numpy as np
 from .. import checks
 from ..errors import AssumptionError
 from ..fields import KAPPA, Array, abs2
-from ..matrices import IID, Fixed
+from ..matrices import IID, Correlated, Spectrum
 from ..priors import BernoulliGaussian, Gaussian
-from .averaging import average
+from .bound_averages import likely_sizes, mean_bound, size_law
 from .lmmse import lmmse
 from .oracle import oracle
 from .request import Errors, Request
-
-_MOST_ENUMERATED = 1024
-# A Bernoulli support has some chance of any size; sizes this rare do not make the bound infinite.
-_NEGLIGIBLE = 1e-12
 
 
 def bayesian_bound(request: Request) -> Errors:
@@ -60,9 +54,7 @@ def oracle_bound(request: Request) -> Errors:
     possible = np.broadcast_to(model.prior.covariance.diagonal > 0, model.m)
     if not isinstance(model.prior, Gaussian | BernoulliGaussian):
         raise AssumptionError(f'"oracle-crb" is not given for {model.prior!r}; "unbiased-crb" is')
-    if isinstance(model.prior, BernoulliGaussian):
-        return _least_squares(request, possible, model.prior.support_size_law(model.m))
-    return _least_squares(request, possible, (np.arange(model.m + 1) == model.m).astype(float))
+    return _least_squares(request, possible, size_law(request))
 
 
 def _require_linear(request: Request) -> None:
@@ -80,21 +72,20 @@ def _require_gaussian(request: Request, what: str) -> None:
         )
 
 
-def _least_squares(request: Request, possible: Array, size_law: Array) -> Errors:
+def _least_squares(request: Request, possible: Array, law: Array) -> Errors:
     """The mean of ``noise_var (A_Sᴴ A_S)⁻¹`` over uniform supports whose size has this law."""
     model, target, m = request.model, request.target, request.model.m
-    tail = np.cumsum(size_law[::-1])[::-1]
-    sizes = np.flatnonzero((size_law > 0) & (tail > _NEGLIGIBLE))
-    weights = size_law[sizes] / size_law[sizes].sum()
+    sizes, weights = likely_sizes(law)
+    # The mean of an inverse Wishart matrix is finite only with more spare rows than this.
+    reserve = 1 / KAPPA[model.field] - 1
 
     def errors_on(A: Array, support: Array) -> Array:
-        support = support[possible[support]]
         rows = np.arange(m)[:, None] == support if target is None else target[:, support]
-        return _variances(model.noise_shape.whiten(A[:, support]), rows)
+        return _variances(model.noise_shape.whiten(A[:, support]), rows)[None]
 
     def scaled(unit: Errors) -> Errors:
         def times(values: Array, noise_var: Array) -> Array:
-            return np.where(np.isinf(values), np.inf, np.nan_to_num(values, posinf=0) * noise_var)
+            return values * np.where(np.isinf(values), 1, noise_var)
 
         stderr = np.zeros(1) if unit.stderr is None else unit.stderr
         assert unit.per_component is not None
@@ -103,8 +94,7 @@ def _least_squares(request: Request, possible: Array, size_law: Array) -> Errors
         return Errors(mse, unit.kind, entries, stderr=stderr * request.noise_var)
 
     if isinstance(model.matrix, IID) and model.noise_shape.is_flat and possible.all():
-        # The mean of an inverse Wishart matrix.
-        spare = request.n[:, None] - sizes - (1 / KAPPA[model.field] - 1)
+        spare = request.n[:, None] - sizes - reserve
         shares = np.divide(
             sizes / m, spare, out=np.where(sizes, np.inf, 0 * spare), where=spare > 0
         )
@@ -113,54 +103,21 @@ def _least_squares(request: Request, possible: Array, size_law: Array) -> Errors
         result = scaled(
             Errors(each * loadings.mean(), "exact", np.where(loadings, each[0], 0) * loadings)
         )
-        return result if len(sizes) == np.count_nonzero(size_law) else replace(result, kind="limit")
+        return result if len(sizes) == np.count_nonzero(law) else replace(result, kind="limit")
 
-    counts = itertools.accumulate(math.comb(m, int(k)) for k in sizes)
-    if isinstance(model.matrix, Fixed) and all(total <= _MOST_ENUMERATED for total in counts):
-        entries = np.sum(
-            [
-                weight / math.comb(m, k) * errors_on(model.matrix.array, np.array(support, int))
-                for k, weight in zip(sizes.tolist(), weights, strict=True)
-                for support in itertools.combinations(range(m), k)
-            ],
-            axis=0,
-        )
-        return scaled(Errors(entries.mean(keepdims=True), "exact", entries))
+    is_gaussian = isinstance(model.matrix, IID | Correlated)
+    if is_gaussian or (isinstance(model.matrix, Spectrum) and model.n < m):
+        # Every draw may have a finite bound while their mean has none.
+        is_asked = possible if target is None else target[:, possible].any(axis=1)
+        largest = min(sizes[-1], np.count_nonzero(possible))
+        if largest and largest >= model.n - reserve and is_asked.any():
+            return scaled(Errors(np.array([np.inf]), "exact", np.where(is_asked, np.inf, 0)))
 
-    def draw(rng: np.random.Generator, size: int) -> Array:
-        return errors_on(model.sample_matrix(rng), rng.choice(m, size, replace=False))
+    def alone(energies: Array) -> Array:
+        return ((1 if target is None else abs2(target).sum(axis=0)) / energies)[None]
 
-    def sample(rng: np.random.Generator) -> Array:
-        return draw(rng, rng.choice(sizes, p=weights))[None]
-
-    # Sampling would miss rare supports that are too large.
-    largest = draw(np.random.default_rng(request.seed), sizes[-1])
-    if np.isinf(largest).any():
-        return scaled(Errors(np.array([np.inf]), "average", np.full(len(largest), np.inf)))
     work = 4.0 * model.n * float(weights @ sizes**2) + 100 * model.n * m
-    return scaled(average_or_infinite(request, sample, least=32, work=work))
-
-
-def average_or_infinite(
-    request: Request, sample: Callable[[np.random.Generator], Array], *, least: int, work: float
-) -> Errors:
-    """The mean of sampled bounds, which is infinite as soon as one of them is."""
-
-    def finite(rng: np.random.Generator) -> tuple[Array, Array]:
-        bounds = sample(rng)
-        if np.isinf(bounds).any():
-            raise _Unbounded(bounds)
-        return bounds, np.ones(())
-
-    try:
-        return average(request, finite, np.ones(()), least=least, work=work)
-    except _Unbounded as unbounded:
-        points, entries = unbounded.args[0].shape
-        return Errors(np.full(points, np.inf), "average", np.full(entries, np.inf))
-
-
-class _Unbounded(Exception):
-    """Ends the sampling."""
+    return scaled(mean_bound(request, errors_on, law, possible, alone=alone, least=64, work=work))
 
 
 def _variances(A: Array, rows: Array) -> Array:

@@ -108,3 +108,35 @@ def test_columns_of_a_mean_are_snapshots():
 def test_bad_models_are_refused(arguments, words):
     with pytest.raises(ValueError, match=words):
         gaussian_information([1.0], **arguments)
+
+
+def test_floats_in_a_sympy_model_do_not_hide_a_null_space():
+    a, b, c = sympy.symbols("a b c")
+    mean = sympy.Matrix([a + b / 3.0, 3 * a + b, c])
+    info = gaussian_information({a: 1, b: 1, c: 1}, mean=mean)
+    assert info.crb() == pytest.approx([np.inf, np.inf, 1])
+    exact = sympy.Matrix([a + b, b / 10**30 + a + b])
+    assert gaussian_information({a: 1, b: 1}, mean=exact).crb() == pytest.approx([2e60, 2e60])
+
+
+def test_a_root_of_unity_makes_a_sympy_model_complex():
+    a = sympy.Symbol("a")
+    info = gaussian_information({a: 1}, mean=sympy.Matrix([a * sympy.root(-1, 3)]))
+    assert info.crb() == pytest.approx([0.5])
+
+
+def test_a_slope_that_rounding_hides_is_not_zero():
+    x = np.linspace(0, 1, 20)
+    info = gaussian_information([1.0, 1.0], mean=lambda t: 1e12 * t[0] + np.cos(t[1] * x), cov=1e-6)
+    assert info.crb(1) == pytest.approx(1e-6 / 20 / np.var(x * np.sin(x)))
+
+
+def test_a_rank_without_a_gap_is_not_given_silently():
+    V = np.vander(np.linspace(0, 1, 30), 26)
+    with pytest.warns(PrecisionWarning, match="no clear rank"):
+        gaussian_information(np.ones(26), mean=lambda t: V @ t)
+
+
+def test_a_kink_is_refused():
+    with pytest.raises(ValueError, match="kink"):
+        gaussian_information([0.0], cov=lambda t: 1 + np.maximum(t, 0))

@@ -87,3 +87,25 @@ def test_rounding_is_reported_and_exact_input_escapes_it():
 def test_bad_matrices_are_refused(matrix, words):
     with pytest.raises(ValueError, match=words):
         Information(matrix).crb()
+
+
+def test_a_sum_keeps_the_digits_of_its_terms():
+    prior = Information(np.diag([0, 0, 1.0]))
+    root = Information.from_root([[1, 1, 0], [0, 1e-9, 0], [0, 0, 1]])
+    assert (root + prior).crb() == pytest.approx([1e18, 1e18, 0.5])
+    R = sympy.Matrix([[1, 1, 0], [0, sympy.Rational(1, 10**30), 0], [0, 0, 1]])
+    assert (prior + Information(R.T * R)).crb() == pytest.approx([1e60, 1e60, 0.5])
+    flat = Information(np.outer([0.1, 0.3, 0], [0.1, 0.3, 0]))
+    for other in np.array([[1, 3, 0], [0, 0, 1]]), sympy.Matrix([[1, 3, 0], [0, 0, 1]]):
+        is_exact = isinstance(other, sympy.Matrix)
+        total = flat + (Information(other.T * other) if is_exact else Information.from_root(other))
+        assert total.crb() == pytest.approx([INF, INF, 1])
+        assert total.crb_of([1, 3, 0]) == pytest.approx(1 / 1.01)
+
+
+def test_a_rounded_constraint_does_not_remove_an_exact_null_space():
+    info = Information(sympy.Matrix([[1, 3], [3, 9]]))
+    assert list(info.constrained([0.1, 0.3]).crb()) == [INF, INF]
+    assert info.constrained([0.1, 0]).crb() == pytest.approx([0, 1 / 9])
+    info = Information(sympy.Matrix([[1, 3, 0], [3, 9, 0], [0, 0, 1]]))
+    assert info.constrained([0.1, 0.3, 0.1]).crb() == pytest.approx([INF, INF, 0.5])

@@ -94,3 +94,14 @@ def test_no_interior_minimum_is_refused():
 def test_a_rank_that_rounding_decided_is_reported():
     with pytest.warns(PrecisionWarning, match="singular to double precision"):
         mismatched([0.3, 0.3 + 1e-8, 1, 1, 0.1], cov=covariance)
+
+
+def test_a_saddle_is_not_reported_as_the_pseudo_true_value():
+    with pytest.raises(AssumptionError, match="saddle"):
+        mismatched([0.0, 0.0], mean=lambda t: t[0] * t[1] * np.ones(2), true_mean=[4, 4])
+
+
+def test_a_transposed_true_mean_is_refused():
+    shape = np.arange(6.0).reshape(2, 3)
+    with pytest.raises(ValueError, match="2 rows and 3 columns"):
+        mismatched([1.0], mean=lambda t: t[0] * shape, true_mean=shape.T)

@@ -151,3 +151,40 @@ def test_bayesian_bound_at_any_snr(noise_var, covariance):
     model = sbl.Model(priors.Gaussian(covariance=covariance), A, noise_var=noise_var)
     expected = posterior_covariance(A, covariance, noise_var * np.eye(2)).diagonal().real
     assert 2 * bounds.bayesian_information(model).crb()[:4] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("fault", ["close pair", "weak column"])
+def test_oracle_bound_counts_rare_supports(fault):
+    rng = np.random.default_rng(1)
+    A = rng.standard_normal((60, 400))
+    A[:, 1] = 1e-4 * rng.standard_normal(60) + (fault == "close pair") * A[:, 0]
+    G, (i, j) = A.T @ A, np.triu_indices(400, 1)
+    expected = np.mean((G[i, i] + G[j, j]) / (G[i, i] * G[j, j] - G[i, j] ** 2)) / 400
+    model = sbl.Model(priors.Sparse(2), A, noise_var=1)
+    assert sbl.predict(model, "oracle-crb", samples=600).mse == pytest.approx(expected, rel=0.2)
+
+
+@pytest.mark.parametrize("copied", [0, 1])
+def test_one_equal_pair_or_zero_column_makes_the_mean_infinite(copied):
+    A = np.random.default_rng(0).standard_normal((30, 100))
+    A[:, 1] = copied * A[:, 0]
+    model = sbl.Model(priors.Sparse(2), A, noise_var=1)
+    result = sbl.predict(model, "oracle-crb")
+    assert result.mse == result.per_component[1] == np.inf
+    assert np.isnan(result.per_component[2:]).all()
+    assert bounds.curve(model, "marginal-crb").mse[0] == np.inf
+
+
+def test_marginal_curve_averages_over_all_supports():
+    A = gaussian_matrix(np.random.default_rng(0), 4, 5)
+    each = [
+        precise_crb(A[:, [i, j]], [1, 1], np.eye(4), 0.5)[:2] for i in range(5) for j in range(i)
+    ]
+    table = bounds.curve(sbl.Model(priors.Sparse(2), A, noise_var=1), "marginal-crb")
+    assert table.mse[0] == pytest.approx(np.sum(each) / 10 / 5)
+
+
+@pytest.mark.parametrize(("field", "k"), [("real", 5), ("complex", 6)])
+def test_oracle_bound_diverges_without_spare_rows(field, k):
+    model = sbl.Model(priors.Sparse(k), matrices.RowOrthogonal(6, 20), noise_var=1, field=field)
+    assert sbl.predict(model, "oracle-crb").mse == np.inf

@@ -120,3 +120,21 @@ def test_fixed_signal_families_and_informations():
 def test_bad_unknowns_are_refused(unknown):
     with pytest.raises(ValueError, match="noise_var"):
         verdict(np.eye(2), unknown)
+
+
+@pytest.mark.parametrize("seed", [1, 4])
+def test_the_verdict_does_not_rest_on_a_lucky_draw(seed):
+    rows = sbl.Model(priors.Gaussian(1), matrices.PartialDFT(5, 13), noise_var=1)
+    assert bounds.information(rows, seed=seed).known("noise_var").nullity == 0
+    sparse = sbl.Model(priors.BernoulliGaussian(0.1), dft_rows(range(4), 20), noise_var=1)
+    for model in rows, sparse:
+        result = identify(model, "variances", seed=seed)
+        assert not result.identifiable
+        assert "of 32 were identifiable, and this is the worst" in text(result)
+
+
+@pytest.mark.parametrize("m", [5, 6, 7])
+def test_the_gain_of_a_row_changes_no_rank(m):
+    A = gaussian_matrix(np.random.default_rng(0), 3, m) * [[1], [1], [1e-7]]
+    assert verdict(A, "variances").nullity == max(m - 6, 0)
+    assert verdict(A).nullity == max(m - 5, 0)
