@@ -198,4 +198,4 @@ def fixed_point(channel: MismatchedChannel, step: MismatchedStep, is_amp: bool) 
         moving = moving[~(is_settled | is_exact)]
         if not moving.size:
             return Variances(*np.exp(state))
-    raise ConvergenceError("the mismatched state evolution did not settle; give iterations")
+    raise ConvergenceError("state evolution did not settle under this mismatch or penalty")
