@@ -1,10 +1,12 @@
 """The theory of sparse Bayesian learning: predicted errors, and simulations that check them.
 
-Describe a problem as a :class:`Model`, then call :func:`predict` or :func:`curve`. Estimators are
-in :mod:`sbltheory.algorithms`; Monte Carlo and the report are in :mod:`sbltheory.validation`.
+Describe a problem as a :class:`Model` or a :class:`DynamicModel`, then call :func:`predict` or
+:func:`curve`. Estimators are in :mod:`sbltheory.algorithms`; Monte Carlo and the report are
+in :mod:`sbltheory.validation`.
 """
 
 from . import bounds, equivalents, matrices, outputs, priors
+from .dynamic import Autocorrelation, DynamicModel, Jakes
 from .errors import AssumptionError, ConvergenceError, ConvergenceWarning
 from .files import load
 from .identifiability import identify
@@ -20,9 +22,12 @@ __version__ = "0.1.0"
 
 __all__ = [
     "AssumptionError",
+    "Autocorrelation",
     "ConvergenceError",
     "ConvergenceWarning",
     "Draw",
+    "DynamicModel",
+    "Jakes",
     "Model",
     "Prediction",
     "bounds",

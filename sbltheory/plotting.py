@@ -17,6 +17,10 @@ AXIS_LABELS = {
     "n": "measurements n",
     "rate": "share of non-zeros",
     "snapshots": "snapshots",
+    "correlation": "correlation from step to step",
+    "matrix_correlation": "correlation of the matrix from step to step",
+    "steps": "steps",
+    "lag": "lag (steps)",
 }
 _MOST_LINES = 10
 _LOWEST_DB = -80
@@ -126,6 +130,10 @@ def _titled(ax: "Axes", table: "DataFrame") -> "Axes":
 def _draw(ax: "Axes", rows: "DataFrame", x: str, colour: str) -> list[tuple[Any, str]]:
     """One method's line and points, each with the word for the legend."""
     drawn: list[tuple[Any, str]] = []
+    # The steady state and full smoothing lie at infinity, and are drawn as levels.
+    endless, rows = rows[np.isinf(rows[x])], rows[np.isfinite(rows[x])]
+    for level in endless["nmse_db"].dropna():
+        drawn.append((ax.axhline(level, color=colour, linestyle=":"), f"{x} → ∞"))
     theory = rows[rows["kind"] != "none"]
     if len(theory):
         marker = "_" if len(theory) == 1 else ""

@@ -18,7 +18,7 @@ from sbltheory.prediction.sweep import Group
 Estimator = str | Callable[[Array, Array], Any]
 
 # An estimate beyond this has broken down, and its square would overflow the sums.
-_LARGEST = 1e75
+LARGEST = 1e75
 
 
 class Trial:
@@ -29,9 +29,7 @@ class Trial:
     ) -> None:
         self.estimators = estimators
         self.points = [group.points for group in groups]
-        self.requests = [
-            Request.of(group.model, group.noise_var, group.n, **options) for group in groups
-        ]
+        self.requests = [group.request(options) for group in groups]
         matrix = groups[0].model.matrix
         self.fixed = _prepare(self.requests[0], matrix.array) if isinstance(matrix, Fixed) else None
 
@@ -48,7 +46,7 @@ class Trial:
                     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                         if isinstance(method, str):
                             result = solve(
-                                prepared, y, method, **_arguments(method, request, level, x)
+                                prepared, y, method, **told_arguments(method, request, level, x)
                             )
                         else:
                             result = _users_own(method, A, y)
@@ -61,7 +59,7 @@ def _prepare(request: Request, A: Array) -> PreparedMatrix:
     return PreparedMatrix(A, noise_cov=None if noise.is_flat else noise.values)
 
 
-def _arguments(method: str, request: Request, level: int, x: Array) -> dict[str, Any]:
+def told_arguments(method: str, request: Request, level: int, x: Array) -> dict[str, Any]:
     """What a built-in estimator is told."""
     model, entry = request.model, METHODS[method]
     arguments: dict[str, Any] = {"field": model.field}
@@ -97,14 +95,19 @@ def _users_own(function: Callable[[Array, Array], Any], A: Array, y: Array) -> A
         return np.full((A.shape[1], y.shape[1]), np.nan)
 
 
+def mean_of(result: Any) -> Array:
+    """The estimate, which is the result itself or its ``mean``."""
+    mean = getattr(result, "mean", result)
+    return np.asarray(result if callable(mean) else mean)
+
+
 def _score(name: str, result: Any, x: Array, request: Request) -> tuple[float, bool]:
     """The squared error per entry, and whether the trial failed."""
-    mean = getattr(result, "mean", result)
-    mean = np.asarray(result if callable(mean) else mean)
+    mean = mean_of(result)
     wanted = x.shape if x.shape[1] > 1 else x.shape[:1]
     if mean.shape not in (x.shape, wanted):
         raise ValueError(f"methods[{name!r}] returned shape {mean.shape}, but x has shape {wanted}")
-    is_finite = bool((np.abs(mean) < _LARGEST).all())
+    is_finite = bool((np.abs(mean) < LARGEST).all())
     mean = mean.reshape(x.shape) if is_finite else np.zeros_like(x)
     if _hides_phase(request.model):
         mean = mean * np.exp(1j * np.angle(np.sum(mean.conj() * x, axis=0)))

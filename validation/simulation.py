@@ -7,14 +7,15 @@ import numpy as np
 
 from sbltheory import checks
 from sbltheory.algorithms import METHODS
+from sbltheory.dynamic.model import AnyModel, DynamicModel
 from sbltheory.errors import AssumptionError
-from sbltheory.model import Model
 from sbltheory.prediction.curve import Columns, method_names, parse_sweep, predicted_columns, table
 from sbltheory.prediction.methods import PREDICTORS
 from sbltheory.prediction.request import decibels
 from sbltheory.prediction.sweep import Sweep
 
 from .estimation import Estimator, Trial
+from .tracking import TrackingTrial, tracker_names
 from .trials import run_trials
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 def simulate(
-    model: Model,
+    model: AnyModel,
     methods: Estimator | Iterable[Estimator] | Mapping[str, Estimator] | None = None,
     *,
     trials: int = 100,
@@ -40,6 +41,10 @@ def simulate(
 
     Known-prior methods are told the prior and the noise, the ``"-sbl"`` methods the noise, and the
     rest nothing. With ``assumed``, they are told that model's instead.
+
+    For a dynamic model, a function gets Y as (T, n) and returns (T, m); it is passed ``lag`` if it
+    takes one. Trackers are told only what they cannot learn. The steady state is scored over at
+    least 100 steps, after at least 200.
 
     Returns
     -------
@@ -59,18 +64,22 @@ def simulate(
     """
     sweep, options = parse_sweep(model, {**options, "seed": seed})
     trials = checks.count("trials", trials)
-    estimators = _estimators(model, methods, options)
+    is_dynamic = isinstance(model, DynamicModel)
+    built_in = tracker_names() if is_dynamic else METHODS
+    estimators = _estimators(model, methods, options, built_in)
     results = {
         name: _theory(sweep, method, options, require_theory) for name, method in estimators.items()
     }
 
     runnable = {
-        name: method for name, method in estimators.items() if callable(method) or method in METHODS
+        name: method
+        for name, method in estimators.items()
+        if callable(method) or method in built_in
     }
     if not runnable:
         raise ValueError(f"methods has no estimator to run: {', '.join(estimators)} is theory only")
     groups = list(sweep.groups())
-    trial = Trial(groups, runnable, options)
+    trial = (TrackingTrial if is_dynamic else Trial)(groups, runnable, options)
     outcomes = run_trials(trial, trials, seed=seed, workers=workers, progress=progress)
     power = np.empty(sweep.size)
     for group in groups:
@@ -90,7 +99,9 @@ def simulate(
     return table(sweep, results)
 
 
-def _estimators(model: Model, methods: Any, options: dict[str, Any]) -> dict[str, Estimator]:
+def _estimators(
+    model: AnyModel, methods: Any, options: dict[str, Any], built_in: Iterable[str]
+) -> dict[str, Estimator]:
     """The estimators by label; a function without one goes by its name."""
     if isinstance(methods, Mapping):
         labelled = dict(methods)
@@ -99,7 +110,7 @@ def _estimators(model: Model, methods: Any, options: dict[str, Any]) -> dict[str
         labelled = {getattr(method, "__name__", str(method)): method for method in listed}
     for method in labelled.values():
         if not callable(method):
-            checks.choice("method", method, METHODS | PREDICTORS)
+            checks.choice("method", method, dict.fromkeys([*built_in, *PREDICTORS]))
     return labelled
 
 

@@ -2,6 +2,7 @@
 
 from .blocks import Factored, factored
 from .curves import curve
+from .dynamic import recursive_information
 from .fisher import Information
 from .gaussian import gaussian_information
 from .marginal import information
@@ -33,4 +34,5 @@ __all__ = [
     "mismatched",
     "partition",
     "random_precision_information",
+    "recursive_information",
 ]

@@ -9,6 +9,7 @@ import click
 
 from ..errors import AssumptionError
 from ..files import replacing, write_csv
+from ..model import Model
 from ..plotting import plot as draw
 from ..prediction.curve import curve as predicted_curve
 from ..prediction.methods import PREDICTORS
@@ -52,6 +53,7 @@ def curve(
     \b
     sbltheory curve --matrix A.mat --profile pdp.csv --snr-db 0:40:5 --plot mse.png
     sbltheory curve --matrix iid:500x1000 --rate 0.1 --snr-db 30 --n 150:500:25
+    sbltheory curve --matrix A.mat --correlation 0.99 --snr-db 20 --lag -10:10:1
     """
     refuse_overwriting([given[name] for name in INPUT_FILES], [out, plot])
     model, options = model_and_options(given, default_snr_db="0:40:5")
@@ -68,7 +70,8 @@ def curve(
         is_plain = not (
             methods or options["iterations"] or options["penalty"] or "assumed" in options
         )
-        if not (is_plain and isinstance(model.prior, BernoulliGaussian) and model.output is None):
+        is_linear = isinstance(model, Model) and model.output is None
+        if not (is_plain and is_linear and isinstance(model.prior, BernoulliGaussian)):
             raise
         click.echo(f"{refusal}. Showing those two.", err=True)
         table = compute(model, _BOUNDS, **options)

@@ -6,21 +6,28 @@ from typing import Any
 import click
 
 from .. import checks
+from ..dynamic.model import DynamicModel, one_step
 from ..files import write_csv
 from ..identifiability import identify as identify_model
 from .arguments import OutputFile, refuse_overwriting
-from .model_options import FILE_OPTIONS, build_model, model_options
+from .dynamic_options import build_any_model, dynamic_options
+from .model_options import FILE_OPTIONS, model_options
 
 _SNR_DB = 20.0
 
 
 @click.command()
 @model_options
+@dynamic_options
+@click.option("--steps", type=click.IntRange(1), help="The length of a record [default: endless].")
+@click.option(
+    "--shared-correlation", is_flag=True, help="One unknown correlation for all components."
+)
 @click.option(
     "--unknown",
     multiple=True,
     metavar="NAME,...",
-    help="variances, noise_var or both [default: both]; or x, for a fixed signal.",
+    help="Of variances, noise_var and correlation [default: all]; or x, for a fixed signal.",
 )
 @click.option("--snr-db", type=float, help=f"For the snapshots needed [default: {_SNR_DB:g}].")
 @click.option("--noise-var", type=float, help="The noise variance, in place of --snr-db.")
@@ -41,6 +48,8 @@ def identify(
     accuracy: float,
     tolerance: float | None,
     seed: int,
+    steps: int | None,
+    shared_correlation: bool,
     out: Path | None,
     **given: Any,
 ) -> None:
@@ -51,18 +60,28 @@ def identify(
     \b
     sbltheory identify --matrix A.npy
     sbltheory identify --matrix A.mat --profile pdp.csv --snr-db 10 --unknown variances
+    sbltheory identify --matrix A.npy --correlation 0.9
     """
-    refuse_overwriting([given[name] for name in FILE_OPTIONS], [out])
+    refuse_overwriting([given[name] for name in (*FILE_OPTIONS, "correlation")], [out])
     checks.fraction("--accuracy", accuracy)
     if snr_db is not None and noise_var is not None:
         raise ValueError("--snr-db and --noise-var cannot be used together")
-    model = build_model(**given)
+    model, axes = build_any_model(**given)
+    for name in axes:
+        raise ValueError(
+            f"--{name.replace('_', '-')} cannot be swept here; give one value or a file"
+        )
+    options: dict[str, Any] = {"seed": seed, "tolerance": tolerance}
+    if isinstance(model, DynamicModel):
+        options |= {"steps": steps, "shared_correlation": shared_correlation}
+    elif steps or shared_correlation:
+        raise ValueError("--steps and --shared-correlation need --correlation")
     if noise_var is not None:
         model = model.replace(noise_var=noise_var)
-    elif snr_db is not None or (given["noise_cov"] is None and model.signal_energy > 0):
+    elif snr_db is not None or (given["noise_cov"] is None and one_step(model).signal_energy > 0):
         model = model.replace(snr_db=_SNR_DB if snr_db is None else snr_db)
     names = [name.strip().replace("-", "_") for group in unknown for name in group.split(",")]
-    result = identify_model(model, names or None, seed=seed, tolerance=tolerance)
+    result = identify_model(model, names or None, **options)
     click.echo(", ".join(model.description().values()))
     click.echo(result.explain(accuracy))
     if out:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..dynamic.model import AnyModel
 from ..fields import Array
-from ..model import Model
 from .methods import check_options, default_method, predictor_for
 from .predict import checked_options
-from .request import Request, decibels
-from .sweep import AXES, Sweep
+from .request import decibels
+from .sweep import AXES, TIME_AXES, Sweep
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -19,12 +19,16 @@ if TYPE_CHECKING:
 Columns = dict[str, Array]
 
 
-def curve(model: Model, methods: str | Iterable[str] | None = None, **options: Any) -> "DataFrame":
+def curve(
+    model: AnyModel, methods: str | Iterable[str] | None = None, **options: Any
+) -> "DataFrame":
     """Predict the error over a sweep, for one method or several.
 
     Sweep any of ``snr_db``, ``noise_var``, ``n``, ``rate`` and ``snapshots`` by giving a list; two
     give a grid. Otherwise the model's own ``noise_var`` or ``snr_db``, whichever it was given, is
-    held. The options of :func:`~sbltheory.predict` apply too.
+    held. The options of :func:`~sbltheory.predict` apply too. A dynamic model also sweeps
+    ``correlation``, ``matrix_correlation``, ``steps`` and ``lag``; a None among the last two
+    becomes inf in the table.
 
     Returns
     -------
@@ -50,19 +54,26 @@ def curve(model: Model, methods: str | Iterable[str] | None = None, **options: A
     return table(sweep, results)
 
 
-def parse_sweep(model: Model, options: dict[str, Any]) -> tuple[Sweep, dict[str, Any]]:
+def parse_sweep(model: AnyModel, options: dict[str, Any]) -> tuple[Sweep, dict[str, Any]]:
     """Split keyword arguments into the sweep and the checked options of ``predict``."""
-    swept = {name: value for name, value in options.items() if name in AXES and value is not None}
-    rest = {name: value for name, value in options.items() if name not in AXES}
+    rest = {name: value for name, value in options.items() if not is_swept(name, value)}
+    swept = {name: v for name, v in options.items() if name not in rest and v is not None}
     known = inspect.getfullargspec(checked_options).kwonlyargs if rest else []
     for name in rest.keys() - known:
-        raise ValueError(f"{name} is not an option; use {', '.join([*AXES, *known])}")
+        raise ValueError(
+            f"{name} is not an option; use {', '.join(dict.fromkeys([*AXES, *known]))}"
+        )
     checked = checked_options(model, **rest)
-    return Sweep(model, swept), checked
+    return Sweep(model, swept, checked), checked
+
+
+def is_swept(name: str, value: Any) -> bool:
+    """One value of ``steps`` or ``lag`` is an option, as in ``predict``."""
+    return np.ndim(value) > 0 if name in TIME_AXES else name in AXES
 
 
 def method_names(
-    model: Model, methods: str | Iterable[str] | None, options: dict[str, Any]
+    model: AnyModel, methods: str | Iterable[str] | None, options: dict[str, Any]
 ) -> list[str]:
     """The methods that were asked for, or the model's default."""
     if methods is None:
@@ -79,7 +90,7 @@ def predicted_columns(sweep: Sweep, method: str, options: dict[str, Any]) -> Col
     columns: Columns = {}
     # A mismatch may need sampled matrices, even of the i.i.d. family.
     for group in sweep.groups(share_rows=predictor.sweeps_rows and not options.get("assumed")):
-        errors = predictor.errors(Request.of(group.model, group.noise_var, group.n, **options))
+        errors = predictor(group.request(options))
         values = {
             "mse": errors.mse,
             "nmse_db": decibels(errors.mse, group.model.power(options["target"])),

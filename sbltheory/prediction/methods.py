@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 from .. import checks
+from ..dynamic import predictors as dynamic
+from ..dynamic.model import AnyModel, DynamicModel
 from ..equivalents import bp_variances, mean_field_variances
 from ..matrices import IID
-from ..model import Model
 from ..priors import Gaussian
 from .bounds import BOUNDS
 from .learning import LEARNING
@@ -30,6 +31,13 @@ class Predictor:
     """Whether one request may hold several row counts of an i.i.d. matrix."""
     options: Collection[str] = ()
     """Which of ``iterations``, ``assumed``, ``learn`` and ``penalty`` it takes."""
+    tracks: Callable[[Request], Errors] | None = None
+    """Its theory for a dynamic model. Without one, it sees only the latest measurement."""
+
+    def __call__(self, request: Request) -> Errors:
+        if request.timing is None:
+            return self.errors(request)
+        return self.tracks(request) if self.tracks else dynamic.without_memory(self.errors, request)
 
 
 _AMP = Predictor(partial(message_passing, is_amp=True), options=["iterations", "assumed"])
@@ -37,7 +45,7 @@ _AMP = Predictor(partial(message_passing, is_amp=True), options=["iterations", "
 PREDICTORS = {
     "lmmse": Predictor(lmmse, options=["assumed"]),
     "oracle": Predictor(oracle),
-    "optimal": Predictor(optimal),
+    "optimal": Predictor(optimal, tracks=dynamic.no_bound),
     "amp": _AMP,
     "gamp": _AMP,
     "vamp": Predictor(partial(message_passing, is_amp=False), options=["iterations", "assumed"]),
@@ -48,12 +56,21 @@ PREDICTORS = {
         name: Predictor(f, False, ["iterations", "assumed", "learn"])
         for name, f in LEARNING.items()
     },
-    **{name: Predictor(f) for name, f in BOUNDS.items()},
+    **{
+        name: Predictor(dynamic.needs_dynamics, options=["assumed"], tracks=f)
+        for name, f in dynamic.TRACKING.items()
+    },
+    **{
+        name: Predictor(f, tracks=dynamic.TRACKING_BOUNDS.get(name, dynamic.no_bound))
+        for name, f in BOUNDS.items()
+    },
 }
 
 
-def default_method(model: Model, options: Mapping[str, Any]) -> str:
+def default_method(model: AnyModel, options: Mapping[str, Any]) -> str:
     """LMMSE for an estimator that takes it to be optimal; otherwise suitable message passing."""
+    if isinstance(model, DynamicModel):
+        return "kalman" if isinstance(model.prior, Gaussian) else "oracle-kalman"
     believed, is_linear = options["assumed"] or model, model.given_output is None
     if options["penalty"]:
         return "lasso"

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import checks
+from ..dynamic.model import AnyModel, DynamicModel, Record, one_step
+from ..dynamic.queries import times
 from ..fields import Array, Field
 from ..matrices import Fixed
-from ..model import Model, checked_model
+from ..model import checked_model
 from .methods import check_options, default_method, predictor_for
 from .request import Kind, Request, decibels
 
@@ -34,7 +36,8 @@ class Prediction:
     """The sampling error of ``mse``; 0 if nothing was sampled."""
     field: Field
     history: Array | None = None
-    """With ``iterations``: entry k is the mse after k + 1 of them."""
+    """With ``iterations``: entry k is the mse after k + 1 of them. With ``steps`` and
+    ``lag=None``: the mse of each step of the record."""
     history_stderr: Array | None = None
     """Its sampling error, if it was sampled."""
     scatter: float | None = None
@@ -59,16 +62,18 @@ class Prediction:
 
 
 def predict(
-    model: Model,
+    model: AnyModel,
     method: str | None = None,
     *,
-    assumed: Model | None = None,
+    assumed: AnyModel | None = None,
     target: ArrayLike | None = None,
     iterations: int | None = None,
     learn: str | Iterable[str] | None = None,
     penalty: float | None = None,
     seed: int = 0,
     samples: int | None = None,
+    steps: int | None = None,
+    lag: int | None = 0,
 ) -> Prediction:
     """Predict the mean squared error of an estimator.
 
@@ -77,7 +82,7 @@ def predict(
     method
         By default ``"lmmse"`` for a Gaussian prior, otherwise matched message passing from the
         uninformed start: ``"amp"`` for an i.i.d. family (``"gamp"`` with an output) and ``"vamp"``
-        for the rest.
+        for the rest. For a dynamic model, ``"kalman"``, or ``"oracle-kalman"`` if it is sparse.
     assumed
         A model with the prior and the noise that the estimator believes, and the same matrix. An
         ``"-sbl"`` method starts from that prior and holds that noise, unless ``learn`` names
@@ -91,6 +96,10 @@ def predict(
     seed, samples
         For results of kind ``"average"``. By default sampling stops at a standard error of 0.5%
         or after a few seconds' work.
+    steps, lag
+        For a dynamic model: the error of x at step ``steps − lag``, given ``steps`` measurements.
+        ``steps=None`` is the steady state. A negative lag forecasts; ``lag=None`` smooths fully,
+        and gives the mean over the record.
 
     Raises
     ------
@@ -112,13 +121,15 @@ def predict(
         iterations=iterations,
         seed=seed,
         samples=samples,
+        steps=steps,
+        lag=lag,
     )
     method = default_method(model, options) if method is None else method
     points = np.array([model.noise_var]), np.array([model.n])
     predictor, own_options = predictor_for(method, options)
     check_options([method], options)
     request = Request.of(model, *points, detailed=True, **own_options)
-    errors = predictor.errors(request)
+    errors = predictor(request)
     assert errors.per_component is not None
     mse = float(errors.mse[0])
     return Prediction(
@@ -137,18 +148,24 @@ def predict(
 
 
 def checked_options(
-    model: Model,
+    model: AnyModel,
     *,
-    assumed: Model | None = None,
+    assumed: AnyModel | None = None,
     target: ArrayLike | None = None,
     iterations: int | None = None,
     learn: str | Iterable[str] | None = None,
     penalty: float | None = None,
     seed: int = 0,
     samples: int | None = None,
+    steps: int | None = None,
+    lag: int | None = 0,
 ) -> dict[str, Any]:
     """The options of :func:`predict`, as the fields of a request."""
-    checked_model(model)
+    step, timing = checked_model(one_step(model)), {}
+    if step is not model:
+        timing = {"steps": times("steps", steps, [0]), "lag": times("lag", lag, [0])}
+    elif steps is not None or not np.isscalar(lag) or lag != 0:
+        raise ValueError("steps and lag are for a DynamicModel")
     learned = frozenset([learn] if isinstance(learn, str) else learn or ())
     for name in learned:
         checks.choice("learn", name, ["prior", "noise_var"])
@@ -159,20 +176,23 @@ def checked_options(
         "noise_ratio": assumed.noise_var / model.noise_var if assumed and model.noise_var else None,
         "learn": learned,
         "penalty": None if penalty is None else float(checks.powers("penalty", penalty, [0])),
-        "target": model.check_target(target),
+        "target": step.check_target(target),
         "iterations": None
         if iterations is None
         else checks.count("iterations", iterations, most=10**5),
         "seed": checks.seed(seed),
         "samples": None if samples is None else checks.count("samples", samples, least=2),
+        **timing,
     }
 
 
-def _check_assumed(model: Model, assumed: Model) -> None:
-    checked_model(assumed, "assumed")
+def _check_assumed(model: AnyModel, assumed: AnyModel) -> None:
+    if isinstance(model, DynamicModel) != isinstance(assumed, DynamicModel):
+        raise ValueError(f"assumed must be a {type(model).__name__} too; use model.replace(...)")
+    model, assumed = one_step(model), checked_model(one_step(assumed), "assumed")
     true, other = model.matrix, assumed.matrix
     is_same = repr(true) == repr(other)
-    if is_same and isinstance(true, Fixed) and isinstance(other, Fixed):
+    if is_same and isinstance(true, Fixed | Record) and isinstance(other, Fixed | Record):
         is_same = np.array_equal(true.array, other.array)
     if not is_same or repr(assumed.given_output) != repr(model.given_output):
         raise ValueError(

@@ -1,14 +1,24 @@
 """What a predictor is asked, and what it answers. Both cover all points of a curve at once."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from ..dynamic.model import AnyModel, DynamicModel, one_step
 from ..fields import Array
 from ..model import Model
 
 Kind = Literal["exact", "average", "limit", "heuristic"]
+
+
+class Timing(NamedTuple):
+    """A dynamic model, with the steps and the lag at each point; inf stands for no end."""
+
+    model: DynamicModel
+    assumed: DynamicModel | None
+    steps: Array
+    lags: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +39,13 @@ class Request:
     detailed: bool = False
     """Whether the one point's ``per_component`` and ``extras`` are wanted too."""
     assumed_noise_var: Array | None = None
+    timing: Timing | None = None
+    """For a dynamic model; ``model`` and ``assumed`` are then one step of it."""
 
     @classmethod
     def of(
         cls,
-        model: Model,
+        model: AnyModel,
         noise_var: Array,
         n: Array,
         *,
@@ -42,8 +54,11 @@ class Request:
     ) -> Self:
         """With the assumed model moved along: to this matrix, and in step with the true noise."""
         assumed = options.get("assumed")
+        if isinstance(model, DynamicModel):
+            times = (np.broadcast_to(options.pop(name), n.shape) for name in ("steps", "lag"))
+            options["timing"], model = Timing(model, assumed, *times), model.static
         if assumed is not None:
-            options["assumed"] = assumed.replace(
+            options["assumed"] = one_step(assumed).replace(
                 matrix=model.matrix, noise_var=assumed.noise_var, field=model.field
             )
             options["assumed_noise_var"] = (

@@ -1,25 +1,28 @@
 """Design answers: the fewest measurements or the lowest SNR for a target error."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .. import checks
+from ..dynamic.model import AnyModel, DynamicModel
 from ..fields import Array
 from ..matrices import IID
-from ..model import Model
-from .curve import parse_sweep, predicted_columns
+from .curve import is_swept, parse_sweep, predicted_columns
 from .methods import check_options, default_method
-from .sweep import AXES
 
 _SNR_RANGE_DB = (-100, 300)
 _SNR_RESOLUTION_DB = 1e-9
 _MOST_ROWS_PER_COLUMN = 10**6
+# Each point of a dynamic model is a recursion of its own, so its scans are short.
+_DYNAMIC_SNR_DB = np.arange(-100.0, 111, 30)
+_DYNAMIC_RESOLUTION_DB = 1e-4
 _POINTS_PER_PASS = 31
 
 
 def require(
-    model: Model,
+    model: AnyModel,
     *,
     nmse_db: float,
     solve_for: str = "n",
@@ -38,10 +41,13 @@ def require(
     """
     goal = checks.number("nmse_db", nmse_db)
     is_rows = checks.choice("solve_for", solve_for, ["n", "snr_db"]) == "n"
-    for name in options.keys() & AXES.keys():
-        raise ValueError(f"{name} cannot be swept here; set it in the model")
+    for name, value in options.items():
+        if is_swept(name, value):
+            raise ValueError(f"{name} cannot be swept here; set it in the model")
+    is_dynamic = isinstance(model, DynamicModel)
     # Each point of a scan over n is a separate computation, except for the i.i.d. family.
     points = _POINTS_PER_PASS if not is_rows or isinstance(model.matrix, IID) else 1
+    points = 1 if is_dynamic else points
 
     def errors_db(values: Array) -> Array:
         sweep, checked = parse_sweep(model, {**options, solve_for: values})
@@ -54,7 +60,11 @@ def require(
     else:
         most = model.m * (_MOST_ROWS_PER_COLUMN if isinstance(model.matrix, IID) else 1)
         grid = np.unique(np.geomspace(1, min(most, 2**52), 2 * points + 1).round())
-    errors = errors_db(grid)
+    if is_dynamic:
+        grid = np.unique(np.minimum(4.0 ** np.arange(27), grid[-1])) if is_rows else _DYNAMIC_SNR_DB
+        errors = _until_reached(errors_db, grid, goal)
+    else:
+        errors = errors_db(grid)
     if not (errors <= goal).any():
         raise ValueError(
             f"no {solve_for} up to {grid[-1]:.16g} reaches nmse_db = {goal:g}; the least error "
@@ -64,9 +74,20 @@ def require(
     if first == 0:
         return 1 if is_rows else -np.inf
     low, high = grid[first - 1], grid[first]
-    while high - low > (1 if is_rows else _SNR_RESOLUTION_DB):
+    resolution = 1 if is_rows else _DYNAMIC_RESOLUTION_DB if is_dynamic else _SNR_RESOLUTION_DB
+    while high - low > resolution:
         grid = np.linspace(low, high, points + 2)
         grid = np.unique(grid.round()) if is_rows else grid
         first = np.append(errors_db(grid[1:-1]) <= goal, True).argmax()
         low, high = grid[first], grid[first + 1]
     return int(high) if is_rows else float(high)
+
+
+def _until_reached(errors_db: Callable[[Array], Array], grid: Array, goal: float) -> Array:
+    """The errors along the grid, up to the first that meets the goal."""
+    errors: list[float] = []
+    for value in grid:
+        errors.extend(errors_db(value[None]))
+        if errors[-1] <= goal:
+            break
+    return np.array(errors)

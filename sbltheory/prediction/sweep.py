@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from .. import checks
+from ..dynamic.model import AnyModel, DynamicModel, one_step
+from ..dynamic.queries import times
 from ..fields import Array
 from ..matrices import IID
-from ..model import Model
+from .request import Request
 
 _MOST_POINTS = 1_000_000
 # Bounds the memory of one scan for fixed points.
@@ -23,30 +25,46 @@ AXES: dict[str, Callable[..., Array]] = {
     "n": checks.counts,
     "rate": checks.non_negative,
     "snapshots": checks.counts,
+    "correlation": partial(checks.array, real=True),
+    "matrix_correlation": checks.non_negative,
+    "steps": times,
+    "lag": times,
 }
-# How an axis changes the model; the noise axes leave it as it is.
-_CHANGES: dict[str, Callable[[Model, Any], Model]] = {
+TIME_AXES = frozenset({"steps", "lag"})
+_DYNAMIC_AXES = TIME_AXES | {"correlation", "matrix_correlation"}
+# How an axis changes the model; the axes of noise and time leave it as it is.
+_CHANGES: dict[str, Callable[[AnyModel, Any], AnyModel]] = {
     "n": lambda model, n: model.replace(matrix=model.matrix.with_rows(n)),
     "rate": lambda model, rate: model.replace(prior=model.prior.with_rate(rate, model.m)),
     "snapshots": lambda model, snapshots: model.replace(snapshots=snapshots),
+    "correlation": lambda model, f: model.replace(correlation=f),
+    "matrix_correlation": lambda model, share: model.replace(matrix_correlation=share),
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Points that share a model, apart from the noise level and perhaps the row count."""
+    """Points that share a model, apart from the noise level, the time and perhaps the row count."""
 
-    model: Model
+    model: Any
+    """Of the type that was swept."""
     points: Array
     noise_var: Array
     n: Array
+    times: dict[str, Array]
+
+    def request(self, options: dict[str, Any]) -> Request:
+        return Request.of(self.model, self.noise_var, self.n, **options | self.times)
 
 
 class Sweep:
     """Every combination of the swept values, with the first axis changing slowest."""
 
-    def __init__(self, model: Model, swept: dict[str, Any]) -> None:
-        self.model = model
+    def __init__(self, model: AnyModel, swept: dict[str, Any], options: dict[str, Any]) -> None:
+        self.model, self.options = model, options
+        is_dynamic = isinstance(model, DynamicModel)
+        for name in swept.keys() & ({"snapshots"} if is_dynamic else _DYNAMIC_AXES):
+            raise ValueError(f"{name} cannot be swept for a {type(model).__name__}")
         if "snr_db" in swept and "noise_var" in swept:
             raise ValueError("sweep either snr_db or noise_var, not both")
         if not swept:
@@ -70,18 +88,23 @@ class Sweep:
             parts["matrix"] = f"{type(self.model.matrix).__name__}(n by {self.model.m})"
         if self.columns.keys() & {"snr_db", "noise_var"}:
             del parts["noise"]
+        if isinstance(self.model, DynamicModel):
+            steps, lag = min(self.options["steps"], self.model.steps or np.inf), self.options["lag"]
+            parts["steps"] = "steady state" if np.isinf(steps) else f"steps={steps:.0f}"
+            parts["lag"] = "full smoothing" if np.isinf(lag) else f"lag={lag:.0f}"
         return ", ".join(text for name, text in parts.items() if name not in self.columns)
 
     def groups(self, *, share_rows: bool = False) -> Iterator[Group]:
         """With ``share_rows``, an i.i.d. family keeps all its row counts in one group."""
         model = self.model
-        share_rows &= isinstance(model.matrix, IID) and model.noise_shape.values.ndim == 0
+        is_white = not isinstance(model, DynamicModel) and model.noise_shape.values.ndim == 0
+        share_rows &= is_white and isinstance(model.matrix, IID)
         changing = [name for name in self.columns if name in _CHANGES]
         if share_rows and "n" in changing:
             changing.remove("n")
         yield from self._split(model, np.arange(self.size), changing)
 
-    def _split(self, model: Model, points: Array, changing: list[str]) -> Iterator[Group]:
+    def _split(self, model: AnyModel, points: Array, changing: list[str]) -> Iterator[Group]:
         if changing:
             name, *rest = changing
             column = self.columns[name][points]
@@ -95,7 +118,9 @@ class Sweep:
             if "noise_var" in values:
                 noise_var = values["noise_var"]
             elif "snr_db" in values or model.holds_snr:
-                noise_var = model.noise_at(values.get("snr_db", np.array(model.snr_db)), n)
+                snr_db = values.get("snr_db", np.array(model.snr_db))
+                noise_var = one_step(model).noise_at(snr_db, n)
             else:
                 noise_var = np.full(len(part), model.noise_var)
-            yield Group(model, part, noise_var, n)
+            swept_times = {name: values[name] for name in TIME_AXES if name in values}
+            yield Group(model, part, noise_var, n, swept_times)

@@ -1,0 +1,134 @@
+"""The recursive Bayesian information for given matrices; the Kalman filter and smoother attain it.
+
+Forwards, ``J_t = (Q + F J_{t−1}⁻¹ Fᴴ)⁻¹ + A_tᴴ A_t / noise_var``. Later data add their own
+information, which is carried backwards. A constant matrix covers 2ᵏ steps in k doublings.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from .. import checks
+from ..covariance import Covariance
+from ..errors import ConvergenceError
+from ..fields import Array, abs2
+from .model import innovation_of
+from .queries import Query, by_steps
+from .roots import Span, blurred, conditioned, fewer_columns, fewer_rows
+
+# A span whose transition is this small, in the components' own units, has forgotten its start.
+_FORGOTTEN = 1e-13
+_MOST_DOUBLINGS = 64
+# One doubling costs about as much as this many plain steps.
+_DOUBLING_COST = 8
+
+
+class Chain:
+    """A stationary AR(1) process. Covariances are given as roots."""
+
+    def __init__(self, correlation: Array, covariance: Covariance) -> None:
+        self.correlation, self.covariance = correlation, covariance
+        self.size = len(correlation)
+        self.variances = np.broadcast_to(covariance.diagonal, self.size)
+
+    def subset(self, kept: Array) -> "Chain":
+        """Of these components alone."""
+        is_diagonal = self.covariance.is_diagonal
+        values = self.variances[kept] if is_diagonal else self.covariance.values[np.ix_(kept, kept)]
+        return Chain(self.correlation[kept], Covariance(values))
+
+    @cached_property
+    def stationary(self) -> Array:
+        return self.covariance.after(np.eye(self.size))
+
+    @cached_property
+    def innovation(self) -> Covariance:
+        return innovation_of(self.covariance, self.correlation)
+
+    @cached_property
+    def innovation_root(self) -> Array:
+        return self.innovation.after(np.eye(self.size))
+
+    def innovation_over(self, steps: int) -> Covariance:
+        """What this many steps add."""
+        if steps == 1:
+            return self.innovation
+        return innovation_of(self.covariance, self.correlation**steps)
+
+    def forecast(self, root: Array, steps: int = 1) -> Array:
+        """The covariance after this many steps without data."""
+        added = self.innovation_root
+        if steps > 1:
+            added = self.innovation_over(steps).after(np.eye(self.size))
+        return fewer_columns(self.correlation[:, None] ** steps * root, added)
+
+
+def error_roots(chain: Chain, rows: Array, queries: list[Query]) -> Iterator[tuple[Query, Array]]:
+    """Each query's error covariance. ``rows`` is A over the noise's deviation, 2-D or per step."""
+    lags = by_steps(queries)
+    if rows.ndim == 3:
+        return _step_by_step(chain, rows, lags)
+    if max(lags) > _DOUBLING_COST * len(queries):
+        return _by_doubling(chain, rows, lags)
+    return _step_by_step(chain, np.broadcast_to(rows, (max(lags), *rows.shape)), lags)
+
+
+def matched_errors(chain: Chain, rows: Array, readout: Array | None, queries: list[Query]) -> Array:
+    """The error variances of x or ``readout @ x``, with one row per query."""
+    found = {
+        query: abs2(root if readout is None else readout @ root).sum(axis=1)
+        for query, root in error_roots(chain, rows, queries)
+    }
+    return np.array([found[query] for query in queries])
+
+
+def _step_by_step(
+    chain: Chain, rows: Array, lags: dict[int, list[int]]
+) -> Iterator[tuple[Query, Array]]:
+    depth = max(0, *(asked[-1] for asked in lags.values())) + 1
+    checks.dense_size("the smoother's covariances", (depth, chain.size, chain.size))
+    recent: deque[Array] = deque(maxlen=depth)
+    for steps in range(1, max(lags) + 1):
+        predicted = chain.forecast(recent[-1]) if recent else chain.stationary
+        recent.append(conditioned(predicted, rows[steps - 1]))
+        later, age = np.zeros((0, chain.size)), 0
+        for lag in lags.get(steps, ()):
+            while age < lag:
+                age += 1
+                later = fewer_rows(rows[steps - age], later)
+                later = blurred(later, chain.innovation_root) * chain.correlation
+            yield Query(steps, lag), _with_lag(chain, recent[-1 - age], later, lag)
+
+
+def _with_lag(chain: Chain, filtered: Array, later: Array, lag: float) -> Array:
+    return chain.forecast(filtered, int(-lag)) if lag < 0 else conditioned(filtered, later)
+
+
+def _by_doubling(
+    chain: Chain, rows: Array, lags: dict[float, list[float]]
+) -> Iterator[tuple[Query, Array]]:
+    size, scale = chain.size, np.sqrt(np.where(chain.variances > 0, chain.variances, np.nan))
+    nothing = np.zeros((0, size))
+    motion = Span(np.diag(chain.correlation), chain.innovation_root, nothing)
+    powers = [motion.then(Span(np.eye(size), nothing.T, fewer_rows(rows)))]
+
+    def span(count: float) -> Span:
+        while 2 ** len(powers) <= count:
+            if not (abs(powers[-1].transition) * scale / scale[:, None] > _FORGOTTEN).any():
+                return powers[-1]
+            if len(powers) > _MOST_DOUBLINGS:
+                raise ConvergenceError("the filter reaches no steady state; give steps")
+            powers.append(powers[-1].then(powers[-1]))
+        first, *rest = (power for k, power in enumerate(powers) if int(count) >> k & 1)
+        for power in rest:
+            first = first.then(power)
+        return first
+
+    for steps, asked in lags.items():
+        for lag in asked:
+            filtered = span(steps if math.isinf(steps) else steps - max(lag, 0))
+            later = span(lag).rows if lag > 0 else nothing
+            yield Query(steps, lag), _with_lag(chain, filtered.after(chain.stationary), later, lag)
