@@ -114,7 +114,7 @@ CORRECTIONS = [
     Correction(
         name="correction-information-sign",
         title="The information recursion has a minus sign",
-        source="Both, the information on the state",
+        source="Tutorial and poster, the information on the state",
         published=Form(
             "With Λ the precision of the innovations, the past adds to it.",
             r"J_t = \Lambda + A^H A/\sigma^2 + \Lambda F (J_{t-1} + F^H \Lambda F)^{-1} F^H "
@@ -149,7 +149,7 @@ CORRECTIONS = [
     Correction(
         name="correction-constant-parameter",
         title="Information on a constant adds up",
-        source="Both, the information on the AR(1) parameters",
+        source="Tutorial and poster, the information on the AR(1) parameters",
         published=Form(
             "With D the information of one step, a start at 0 stays at 0.",
             r"J_t = D - D (D + J_{t-1})^{-1} D",
@@ -164,7 +164,7 @@ CORRECTIONS = [
     Correction(
         name="correction-smoothing-lemma",
         title="Identifiability does not need a smoother",
-        source="Both, the lemma on AR(1) parameters",
+        source="Tutorial and poster, the lemma on AR(1) parameters",
         published=Form(
             "The AR(1) parameters are identifiable only with smoothing, at a lag of 1 or more.",
             r"J_f = 0 \quad \mathrm{when\ filtering}",
@@ -183,8 +183,8 @@ CORRECTIONS = [
         title="A lag of 1 is not always enough for EM",
         source="Poster, conclusions on smoothing",
         published=Form(
-            "Moments smoothed at lag 1 determine the correlation, the innovation variance and the "
-            "noise variance.",
+            "Smoothing at lag 1 is enough to learn the AR(1) parameters f and q, in an algorithm "
+            "that learns the noise too.",
             r"\mathrm{E}[x_t x_{t-1}^* \,|\, y_1, \ldots, y_t] \Rightarrow f, q, \sigma^2",
         ),
         right=Form(
@@ -216,7 +216,7 @@ CORRECTIONS = [
     Correction(
         name="correction-smoother-precision",
         title="The smoother adds a precision, not a covariance",
-        source="Both, the algorithm's smoothing stage",
+        source="Tutorial and poster, the algorithm's smoothing stage",
         published=Form(
             "With R the covariance of y given the previous state, and P the filter's covariance, "
             "the smoothed precision is:",

@@ -89,7 +89,7 @@ CORRECTIONS = [
     Correction(
         name="correction-mean-field-bound",
         title="Mean field's own variance is no bound",
-        source="Both, the theorem on partitioning",
+        source="Tutorial and poster, the theorem on partitioning",
         published=Form(
             "The bound for variational Bayes inverts each block of the information J alone.",
             r"\mathrm{mCRB}_{VB} = (J_{bb})^{-1}",
@@ -106,7 +106,7 @@ CORRECTIONS = [
     Correction(
         name="correction-loopy-bound",
         title="On loops, BP does not report the blocks of J⁻¹",
-        source="Both, the theorem on partitioning",
+        source="Tutorial and poster, the theorem on partitioning",
         published=Form(
             "BP's bound is the exact one. The tutorial warns that loopy BP may not reach it; the "
             "poster does not.",
@@ -124,7 +124,7 @@ CORRECTIONS = [
     Correction(
         name="correction-averaged-zeros",
         title="Zeros that come from averaging do not decouple",
-        source="Both, the theorem on partitioning",
+        source="Tutorial and poster, the theorem on partitioning",
         published=Form(
             "Blocks that the information matrix decouples can be treated apart at no loss. For x "
             "and its variance p, with κ = 1/2 for real data, that gives:",
@@ -164,7 +164,7 @@ CORRECTIONS = [
         source="Tutorial, proof of Lemma 7",
         published=Form(
             "With the first row of each factor fixed, the information on factors, coefficients "
-            "and variances is block diagonal, with regular blocks.",
+            "and variances is block diagonal, so regular blocks would make all identifiable.",
             r"J = \mathrm{blkdiag}(J_A, J_x, J_p, J_\sigma)",
         ),
         right=Form(

@@ -133,7 +133,7 @@ CORRECTIONS = [
             "solution.",
             r"x \leftarrow x + (D + \Lambda)^{-1}(h - Jx)",
         ),
-        example="The same model with y = 1 and Λ = D.",
+        example="A = [1 1 1], y = 1, unit noise and prior variances 1.5, with Λ = D.",
         quantity="limit of x₁",
         values=_loading,
     ),
@@ -172,7 +172,7 @@ CORRECTIONS = [
     Correction(
         name="correction-pairwise-variances",
         title="BP's variances need not converge between pairs",
-        source="Tutorial, convergence of Gaussian BP, and the smoothing stage of both",
+        source="Tutorial, convergence of Gaussian BP, and the smoothing stage",
         published=Form(
             "The variances of Gaussian BP always reach a unique fixed point. The smoother uses BP "
             "on pairs of components:",

@@ -54,12 +54,12 @@ def _outcome(run: Run) -> Outcome:
     }
     errors, panels = run.trials(partial(_trial, models), trials), []
     for name, model in models.items():
+        predict = partial(sbl.predict, model, iterations=_SHOWN)
         theory = {
-            method: np.array(sbl.predict(model, method, iterations=_SHOWN, **options).history)
-            / model.power()
-            for method, options in (
-                ("gvamp", {"samples": 2048 if run.quick else None}),
-                ("vamp", {}),
+            prediction.method: np.array(prediction.history) / model.power()
+            for prediction in (
+                predict("gvamp", samples=2048 if run.quick else None),
+                predict("vamp"),
             )
         }
         curves = {k: Curve(errors[name, k][:, :_SHOWN], theory.get(k)) for k in _METHODS}
@@ -102,7 +102,8 @@ EXPERIMENT = Experiment(
     "and an iteration of "
     "either costs O(nm). A state evolution for GVAMP is left open.",
     difference="GVAMP does need fewer iterations, but each is a whole LMMSE solve and not O(nm); "
-    "with a Gaussian prior the first one is the answer. Here SVD-GAMP's error settles long before "
+    "with a Gaussian prior the first one is the answer. With the prior known, "
+    "SVD-GAMP's error settles long before "
     "100 iterations. A state evolution with memory predicts GVAMP.",
     outcome=_outcome,
 )

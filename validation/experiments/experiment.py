@@ -24,6 +24,10 @@ class Curve(NamedTuple):
         return self.trials.mean(axis=0)
 
     @property
+    def stderr_db(self) -> Array:
+        return 10 / np.log(10) * self.stderr / self.mean
+
+    @property
     def stderr(self) -> Array:
         return self.trials.std(axis=0, ddof=1) / np.sqrt(len(self.trials))
 
@@ -116,8 +120,7 @@ def follows_theory(*curves: Curve, bias_db: float) -> bool:
     return all(
         np.all(
             abs(db(curve.mean / curve.theory))
-            <= bias_db
-            + db(np.e) * stdtrit(len(curve.trials) - 1, 1 - 1 / 4000) * curve.stderr / curve.mean
+            <= bias_db + stdtrit(len(curve.trials) - 1, 1 - 1 / 4000) * curve.stderr_db
         )
         for curve in curves
     )

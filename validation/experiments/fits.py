@@ -10,7 +10,9 @@ from sbltheory import algorithms
 from sbltheory.fields import Array
 
 # Labels of the variants that take options.
-VARIANTS = {"gvamp, large-system": ("gvamp", {"form": "large-system"})}
+VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
+    "gvamp, large-system": ("gvamp", {"form": "large-system"})
+}
 
 
 def fit(A: Any, y: Array, label: str, **options: Any) -> algorithms.Estimate:

@@ -77,7 +77,7 @@ def _outcome(run: Run) -> Outcome:
             Finding(
                 f"The true error exceeds the Haar limit by {smooth[0]:.1%} at m = {sizes[0]} and "
                 f"{smooth[-1]:.1%} at m = {m}. With the profile shuffled, the gap at m = {m} is "
-                f"{shuffled[-1]:+.1%}.",
+                f"{shuffled[-1]:+.2%}.",
                 smooth[-1] > 0.015 and smooth[-1] > abs(shuffled[-1]),
             ),
             Finding(

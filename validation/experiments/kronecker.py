@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 import sbltheory as sbl
 from sbltheory import algorithms, priors
 from sbltheory.fields import Array, abs2
+from sbltheory.numerics.tensors import kron
 
 from .experiment import (
     Curve,
@@ -39,7 +40,8 @@ class _Case(NamedTuple):
 
 
 def _trial(case: _Case, rng: np.random.Generator) -> dict[str, Array]:
-    A = reduce(np.kron, map(rng.standard_normal, zip(case.rows, case.atoms, strict=True)))
+    factors = [rng.standard_normal(shape) for shape in zip(case.rows, case.atoms, strict=True)]
+    A = kron(factors)
     p = np.zeros(A.shape[1])
     p[rng.permutation(len(p))[: case.active]] = np.exp(-2 * np.arange(case.active) / case.active)
     errors = []
@@ -65,14 +67,18 @@ def _outcome(run: Run) -> Outcome:
     errors = run.trials(partial(_trial, case), case.trials)
     theory = {_GENIE: errors.pop("theory").mean(axis=0)}
     curves = {name: Curve(values, theory.get(name)) for name, values in errors.items()}
-    loss = {name: db(curve.mean / curves[_GENIE].mean) for name, curve in curves.items()}
+    relative = {name: Curve(errors[name] / errors[_GENIE]) for name in _METHODS}
+    loss = {name: db(curve.mean) for name, curve in relative.items()}
     losses = ", ".join(f"{name} {loss[name][-1]:.1f} dB" for name in _METHODS)
     return Outcome(
         f"{case.snapshots} real snapshots of shape {case.rows} come from Gaussian factors with "
         f"{case.atoms} columns, or {math.prod(case.atoms)} atoms. {case.active} atoms are active, "
         f"with an exponential profile. There are {case.trials} trials of at most {case.max_iter} "
         "iterations. The error is that of Ax, since the factors need not be identifiable.",
-        [Panel("", "SNR (dB)", "NMSE of Ax (dB)", case.snr_db, curves)],
+        [
+            Panel("error of Ax", "SNR (dB)", "NMSE (dB)", case.snr_db, curves),
+            Panel("loss to a known dictionary", "SNR (dB)", "loss (dB)", case.snr_db, relative),
+        ],
         [
             Finding(
                 f"At {case.snr_db[-1]} dB, the losses to a known dictionary are: {losses}.",
@@ -95,8 +101,8 @@ EXPERIMENT = Experiment(
     title="Learning a Kronecker dictionary",
     published="Combined BP, mean field and EP beats SAVED-KS, in a comparison that includes "
     "alternating least squares.",
-    difference="We find no steady lead for BP over SAVED-KS: a Kronecker product is far from "
-    "i.i.d., so BP's variances are wrong on it. The exact posterior of the coefficients, as in "
-    "joint-vb and the default, comes closest to a known dictionary.",
+    difference="We find no steady lead for BP over SAVED-KS, though both beat least squares at "
+    "the tutorial's size. The default learner, which uses the exact posterior of the coefficients, "
+    "comes close to a known dictionary.",
     outcome=_outcome,
 )

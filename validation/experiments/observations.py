@@ -52,10 +52,8 @@ def _outcome(run: Run) -> Outcome:
     theory = {
         m: sbl.curve(_model(200), m, n=rows).mse.to_numpy() / power for m in ("oracle", "amp")
     }
-    learning = {"iterations": _ITERATIONS, "samples": 1024 if run.quick else 4096}
-    theory[_STOPPED] = (
-        np.array([sbl.predict(_model(n), "em-sbl", **learning).mse for n in rows]) / power
-    )
+    learning = partial(sbl.predict, iterations=_ITERATIONS, samples=1024 if run.quick else 4096)
+    theory[_STOPPED] = np.array([learning(_model(n), "em-sbl").mse for n in rows]) / power
     curves = {name: Curve(values, theory.get(name)) for name, values in errors.items()}
     first, last = ({name: db(c.mean[k]) for name, c in curves.items()} for k in (0, -1))
     predicted = [curves[name] for name in theory]
@@ -63,6 +61,8 @@ def _outcome(run: Run) -> Outcome:
         Curve(c.trials[:, -1:], theory[name][-1:])
         for name, c in zip(theory, predicted, strict=True)
     ]
+    rival = np.minimum(curves["fast-sbl"].mean, curves["if-sbl"].mean)
+    lead = db(rival / curves["save-sbl"].mean)
     return Outcome(
         f"A is real and i.i.d. with 200 columns; 40 components are unit Gaussian and the rest 0. "
         f"The SNR is 20 dB, and there are {trials} trials. Every method is told the noise, "
@@ -71,16 +71,16 @@ def _outcome(run: Run) -> Outcome:
         [Panel("", "observations n", "NMSE (dB)", rows, curves)],
         [
             Finding(
-                f"At n = {rows[-1]}, SAVE reaches {last['save-sbl']:.1f} dB, fast SBL "
-                f"{last['fast-sbl']:.1f} dB and inverse-free SBL {last['if-sbl']:.1f} dB: SAVE has "
-                "no lead.",
-                last["save-sbl"] > min(last["fast-sbl"], last["if-sbl"]) - 0.5,
+                f"At n = {rows[-1]}, SAVE has no lead: it reaches {last['save-sbl']:.1f} dB, fast "
+                f"SBL {last['fast-sbl']:.1f} dB and inverse-free SBL {last['if-sbl']:.1f} dB. Its "
+                f"best margin over both is {lead.max():+.1f} dB, at n = {rows[lead.argmax()]}.",
+                lead[-1] < 0.5,
             ),
             Finding(
-                f"AMP is ahead of SAVE at both ends: by {first['save-sbl'] - first['amp']:.1f} dB "
-                f"at n = {rows[0]}, and by {last['save-sbl'] - last['amp']:.1f} dB at n = "
-                f"{rows[-1]}.",
-                first["amp"] < first["save-sbl"] and last["amp"] < last["save-sbl"],
+                f"AMP is ahead of SAVE by {last['save-sbl'] - last['amp']:.1f} dB at n = "
+                f"{rows[-1]}. "
+                f"At n = {rows[0]} its margin is {first['save-sbl'] - first['amp']:+.1f} dB.",
+                last["amp"] < last["save-sbl"],
             ),
             Finding(
                 f"The three predictions are within {worst_gap(*at_most):.1f} dB at n = {rows[-1]}, "
@@ -98,7 +98,8 @@ EXPERIMENT = Experiment(
     published="With enough data, SAVE has a clearly lower error than the other fast SBL "
     "algorithms, "
     "because it avoids poor local optima. With very little data, AMP does better.",
-    difference="We find no lead for SAVE: with enough data it ends where fast SBL does, and "
-    "inverse-free SBL ends lower. AMP with the true prior is better with much data too.",
+    difference="SAVE can lead its two fast rivals at the knee of the curve, which the full run "
+    "resolves, but not once data are plentiful. It then ends where fast SBL does, and inverse-free "
+    "SBL ends lower. AMP with the true prior is better with much data too.",
     outcome=_outcome,
 )

@@ -2,5 +2,6 @@
 
 from .report import Report
 from .run import validate
+from .selection import builtin_checks
 
-__all__ = ["Report", "validate"]
+__all__ = ["Report", "builtin_checks", "validate"]

@@ -16,7 +16,7 @@ from .svg import plain_style, to_svg
 _THEORY, _SIMULATION, _CONTROL = "#0072b2", "#111111", "#d55e00"
 _RATE_COLOURS = ("#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _COLUMNS = 3
-_STYLE: dict[str, object] = {
+STYLE: dict[str, object] = {
     "svg.fonttype": "none",
     "font.size": 9,
     "font.sans-serif": ["DejaVu Sans", "Arial"],
@@ -41,7 +41,7 @@ def draw_claim(result: ClaimResult) -> str | None:
     columns = 2 if panels == 4 else min(panels, _COLUMNS)
     rows = -(-panels // columns)
     width, height = min(4.4 * columns, 9.6), 2.9 * rows + 0.35
-    with plain_style(_STYLE), warnings.catch_warnings():
+    with plain_style(STYLE), warnings.catch_warnings():
         # The browser sets the text, in fonts of its own.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure(figsize=(width, height))
@@ -70,7 +70,7 @@ def _draw_quantity(axes: Axes, result: ClaimResult, quantity: str) -> None:
     title = quantity
     if len(shown) > 1 and all(c.theory.size == 1 for c in shown):
         x = np.array([c.size for c in shown], dtype=float)
-        _size_axis(axes, x)
+        size_axis(axes, x)
     else:
         shown, controls = [last], controls[-1:]
         x = np.arange(1.0, last.theory.size + 1)
@@ -102,7 +102,7 @@ def _draw_rates(axes: Axes, rates: list[Rate]) -> None:
         axes.plot(rate.sizes, claimed, color=colour, lw=1)
         label = textwrap.shorten(rate.quantity, 30, placeholder="…")
         axes.plot(rate.sizes, rate.distances, "o", color=colour, label=label)
-    _size_axis(axes, rates[0].sizes)
+    size_axis(axes, rates[0].sizes)
     _log_axis(axes)
     bottom, top = axes.get_ylim()
     axes.set_ylim(bottom, top * (top / bottom) ** (0.11 * len(rates)))  # room for the legend
@@ -115,7 +115,7 @@ def _joined(comparisons: list[Comparison], attribute: str) -> Array:
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _size_axis(axes: Axes, sizes: Array) -> None:
+def size_axis(axes: Axes, sizes: Array) -> None:
     axes.set_xscale("log")
     axes.set_xticks(sizes, [f"{size:g}" for size in sizes])
     axes.xaxis.set_minor_locator(NullLocator())

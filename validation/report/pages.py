@@ -4,14 +4,17 @@ import base64
 import math
 import platform
 import re
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from ..claims import Claim
+from ..claims import Claim, coverage
 from ..claims.statistics import FALSE_ALARM
 from ..claims.verdict import FULL_RESOLUTION, QUICK_RESOLUTION
+from .experiment_figures import draw_experiment
 from .figures import draw_claim
 from .svg import draw_formula
 
@@ -34,16 +37,21 @@ def render(report: "Report") -> dict[str, str]:
     environment.filters |= {
         "data_uri": _data_uri,
         "draw_formula": draw_formula,
+        "matching": _matching,
         "md": _escape_markdown,
         "one_line": _one_line,
         "number": _number,
         "percent": _percent,
     }
     figures = {result.claim.name: draw_claim(result) for result in report.results}
+    figures |= {result.experiment.name: draw_experiment(result) for result in report.experiments}
     versions = [f"{package} {version(package)}" for package in _PACKAGES]
     context = {
         "report": report,
         "figures": figures,
+        "papers": coverage.PAPERS,
+        "published": coverage.PUBLISHED,
+        "subjects": coverage.SUBJECTS,
         "steps": {result.claim.name: _steps(result.claim) for result in report.results},
         "versions": ", ".join([*versions, f"Python {platform.python_version()}"]),
         "false_alarm_odds": round(1 / FALSE_ALARM),
@@ -61,6 +69,15 @@ def _steps(claim: Claim) -> list[tuple[str, str]]:
         return [(sentence, latex) for sentence, latex in claim.steps()] if claim.steps else []
     except Exception as error:
         return [(f"It could not be carried out. {type(error).__name__}: {error}", "")]
+
+
+def _matching(patterns: str, verdicts: Mapping[str, str]) -> list[tuple[str, str | None]]:
+    """The names that were run, with their verdicts; a pattern that matches none stands alone."""
+    return [
+        (name, verdicts.get(name))
+        for pattern in patterns.split()
+        for name in [name for name in verdicts if fnmatchcase(name, pattern)] or [pattern]
+    ]
 
 
 def _data_uri(svg: str) -> str:

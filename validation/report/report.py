@@ -1,16 +1,34 @@
 """The results of a run, as tables and as files."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
+import numpy as np
+
 from ..claims.verdict import ClaimResult, Verdict
+from ..corrections import CorrectionResult
+from ..experiments import ExperimentResult
 
 if TYPE_CHECKING:
     import pandas as pd
 
+_RESULT_COLUMNS = (
+    "claim",
+    "verdict",
+    "control_rejected",
+    "basis",
+    "gap_ratio",
+    "control_gap_ratio",
+    "resolution",
+    "trials",
+    "quick",
+    "seed",
+    "reason",
+)
 _KEY_COLUMNS = ("claim", "quantity", "size", "entry", "trials")
 
 
@@ -21,33 +39,47 @@ class Report:
     results: list[ClaimResult]
     quick: bool
     seed: int
+    corrections: Sequence[CorrectionResult] = ()
+    experiments: Sequence[ExperimentResult] = ()
+    is_complete: bool = False
+    """Whether everything built in was run, so that the pages show what covers what."""
+
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        """Of each claim, correction and experiment, by name."""
+        return (
+            {result.claim.name: result.verdict for result in self.results}
+            | {result.correction.name: result.verdict for result in self.corrections}
+            | {result.experiment.name: result.verdict for result in self.experiments}
+        )
 
     @property
     def passed(self) -> bool:
-        """Whether every claim is confirmed."""
-        return all(result.verdict == "confirmed" for result in self.results)
+        """Whether everything is confirmed."""
+        return all(verdict == "confirmed" for verdict in self.verdicts.values())
 
     @property
     def table(self) -> "pd.DataFrame":
         """One row per claim, as in results.csv."""
         import pandas as pd
 
-        return pd.DataFrame(
-            {
-                "claim": result.claim.name,
-                "verdict": result.verdict,
-                "control_rejected": result.control_rejected,
-                "basis": result.claim.basis,
-                "gap_ratio": result.gap_ratio,
-                "control_gap_ratio": result.control_gap_ratio,
-                "resolution": result.resolution,
-                "trials": sum(trials for _, trials in result.claim.plan(quick=self.quick)),
-                "quick": self.quick,
-                "seed": self.seed,
-                "reason": result.reason,
-            }
+        rows = [
+            (
+                result.claim.name,
+                result.verdict,
+                result.control_rejected,
+                result.claim.basis,
+                result.gap_ratio,
+                result.control_gap_ratio,
+                result.resolution,
+                sum(trials for _, trials in result.claim.plan(quick=self.quick)),
+                self.quick,
+                self.seed,
+                result.reason,
+            )
             for result in self.results
-        )
+        ]
+        return pd.DataFrame(rows, columns=_RESULT_COLUMNS)
 
     @property
     def values(self) -> "pd.DataFrame":
@@ -65,8 +97,37 @@ class Report:
         columns = [*_KEY_COLUMNS, "theory", "simulated", "stderr", "tolerance"]
         return pd.DataFrame(rows, columns=columns).astype({"size": "Int64"})
 
+    @property
+    def correction_values(self) -> "pd.DataFrame":
+        """One row per correction, as in corrections.csv."""
+        import pandas as pd
+
+        rows = [
+            (r.correction.name, r.verdict, r.correction.quantity, *r.values)
+            for r in self.corrections
+        ]
+        columns = ["correction", "verdict", "quantity", "published", "library", "direct"]
+        return pd.DataFrame(rows, columns=columns)
+
+    @property
+    def experiment_values(self) -> "pd.DataFrame":
+        """One row per point drawn, as in experiments.csv."""
+        import pandas as pd
+
+        rows = [
+            (result.experiment.name, panel.title, label, len(curve.trials), *point)
+            for result in self.experiments
+            for panel in result.outcome.panels
+            for label, curve in panel.curves.items()
+            for point in np.broadcast(
+                panel.x, np.nan if curve.theory is None else curve.theory, curve.mean, curve.stderr
+            )
+        ]
+        columns = ["experiment", "panel", "curve", "trials", "x", "theory", "simulated", "stderr"]
+        return pd.DataFrame(rows, columns=columns)
+
     def write(self, out: str | PathLike[str]) -> None:
-        """Write index.html, report.md with figures/, results.csv and values.csv into a folder."""
+        """Write index.html, report.md with figures/, and the tables as CSV into a folder."""
         from sbltheory.files import replacing, write_csv
 
         from .pages import render
@@ -75,10 +136,14 @@ class Report:
         (folder / "figures").mkdir(parents=True, exist_ok=True)
         write_csv(self.table, folder / "results.csv")
         write_csv(self.values, folder / "values.csv")
+        if self.corrections:
+            write_csv(self.correction_values, folder / "corrections.csv")
+        if self.experiments:
+            write_csv(self.experiment_values, folder / "experiments.csv")
         for name, text in render(self).items():
             with replacing(folder / name) as temporary:
                 temporary.write_text(text, encoding="utf-8", newline="\n")
 
     def __repr__(self) -> str:
-        counts = Counter(result.verdict for result in self.results)
+        counts = Counter(self.verdicts.values())
         return ", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(Verdict))

@@ -1,37 +1,42 @@
 """Check many claims and collect the results."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ..claims import Claim, ClaimResult, builtin_claims, check
+from ..claims import Claim, ClaimResult, check
 from ..claims.evidence import Evidence
 from ..claims.verdict import check_options
+from ..corrections import Correction, CorrectionResult
+from ..experiments import ExperimentResult
+from ..experiments.experiment import Run
 from .report import Report
+from .selection import Check, choose
 
 # Fewer quick claims than this finish before worker processes have paid for their start.
 _PARALLEL_CLAIMS = 5
 
 
 def validate(
-    claims: Claim | str | Iterable[Claim | str] | None = None,
+    claims: Check | str | Iterable[Check | str] | None = None,
     *,
     out: str | PathLike[str] | None = None,
     quick: bool = False,
     seed: int = 0,
     workers: int | None = None,
     progress: bool | None = None,
-    on_result: Callable[[ClaimResult], object] | None = None,
+    on_result: Callable[[Any], object] | None = None,
 ) -> Report:
     """Check claims and, if ``out`` names a folder, write the report there.
 
-    ``claims`` holds your own `Claim` objects and names of built-in ones; ``None`` is every
-    built-in one. A claim whose code raises is inconclusive, with the error as its reason, and the
-    others still run; `check` gives the traceback. ``on_result`` is called as each claim finishes.
+    ``claims`` holds your own `Claim` objects, and names of built-in claims, corrections and
+    experiments; ``None`` is every built-in one. One whose code raises is inconclusive, with the
+    error as its reason, and the others still run; `check` gives a claim's traceback.
+    ``on_result`` is called as each finishes.
     The results are the same for any ``workers``.
 
     >>> validate("trace-lemma", quick=True)
@@ -39,7 +44,7 @@ def validate(
     """
     from joblib import Parallel, delayed
 
-    chosen = _choose(claims)
+    chosen = choose(claims)
     check_options(seed, workers)
     if out is not None:
         Path(out).expanduser().mkdir(parents=True, exist_ok=True)
@@ -55,33 +60,34 @@ def validate(
         results.append(result)
         if on_result:
             on_result(result)
-    report = Report(results, quick=quick, seed=seed)
+    report = Report(
+        [result for result in results if isinstance(result, ClaimResult)],
+        quick=quick,
+        seed=seed,
+        corrections=[result for result in results if isinstance(result, CorrectionResult)],
+        experiments=[result for result in results if isinstance(result, ExperimentResult)],
+        is_complete=claims is None,
+    )
     if out is not None:
         report.write(out)
     return report
 
 
-def _choose(claims: Claim | str | Iterable[Claim | str] | None) -> list[Claim]:
-    if claims is None:
-        return builtin_claims()
-    chosen: dict[int, Claim] = {}
-    for item in [claims] if isinstance(claims, Claim | str) else claims:
-        if not isinstance(item, Claim | str):
-            raise ValueError(f"claims must hold Claim objects and names, got {item!r:.60}")
-        for claim in builtin_claims(item) if isinstance(item, str) else [item]:
-            chosen[id(claim)] = claim
-    if not chosen:
-        raise ValueError("claims is empty")
-    [(name, count)] = Counter(claim.name for claim in chosen.values()).most_common(1)
-    if count > 1:
-        raise ValueError(f"{count} claims are named {name!r}")
-    return list(chosen.values())
-
-
-def _check_or_explain(claim: Claim, **options: Any) -> ClaimResult:
+def _check_or_explain(
+    item: Check, **options: Any
+) -> ClaimResult | CorrectionResult | ExperimentResult:
     start = time.perf_counter()
+    result: ClaimResult | CorrectionResult | ExperimentResult
     try:
-        return check(claim, **options)
+        if isinstance(item, Claim):
+            return check(item, **options)
+        result = item.run() if isinstance(item, Correction) else item.run(Run(**options))
     except Exception as error:
         reason = f"It could not be run. {type(error).__name__}: {error}"
-        return ClaimResult(claim, "inconclusive", reason, Evidence(), time.perf_counter() - start)
+        if isinstance(item, Claim):
+            result = ClaimResult(item, "inconclusive", reason, Evidence(), 0)
+        elif isinstance(item, Correction):
+            result = CorrectionResult(item, "inconclusive", reason)
+        else:
+            result = ExperimentResult(item, "inconclusive", reason)
+    return replace(result, seconds=time.perf_counter() - start)
