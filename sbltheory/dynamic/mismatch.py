@@ -153,7 +153,7 @@ class Truth(NamedTuple):
         return variances + abs2(chain.covariance.after(total)).sum(axis=1)
 
     def _by_root(self, process: Autocorrelation, terms: Callable[[], Iterator[Term]]) -> Array:
-        """The root needs the terms' span first, so those that do not fit in memory are made twice."""
+        """The root needs the terms' span first, so those beyond the memory are made twice."""
         held: list[Term] = []
         for count, (time, H) in enumerate(terms(), 1):
             room = max(_HELD_ENTRIES // H.size, 1)

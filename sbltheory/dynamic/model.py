@@ -123,7 +123,7 @@ class DynamicModel:
     def replace(self, **changes: Any) -> "DynamicModel":
         """A copy with other arguments."""
         level = {"snr_db": self.snr_db} if self.holds_snr else {"noise_var": self.noise_var}
-        kept = {
+        kept: dict[str, Any] = {
             "prior": self.prior,
             "matrix": self.matrix,
             "correlation": self.autocorrelation or self.correlation,

@@ -1,6 +1,7 @@
 """The named parameters of a dynamic model, and the changes of them that the data cannot show."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -122,7 +123,7 @@ class Parameters:
         for group in self.groups:
             is_white = not self.f[group[0]].round(_DECIMALS)
             form = outer_products.structure(A[:, group], is_white, tolerance)
-            upper = (
+            upper: Any = (
                 np.linalg.qr(form.values, mode="r")
                 if form.is_root
                 else np.linalg.cholesky(form.values).T
@@ -141,7 +142,7 @@ class Parameters:
         # A family repeats itself in law, so a short record shows all that a long one does.
         steps = steps if self.model.steps else min(steps, 8 + 8 * k)
         A = np.broadcast_to(self.matrices(steps), (steps, n, k))
-        root = np.zeros((0, self.kinds * k + 1))
+        root: Any = np.zeros((0, self.kinds * k + 1))
         for lag in range(steps):
             rows = np.zeros((2 * k + 8, root.shape[1]), complex)
             effects = np.zeros((len(rows), k), complex)

@@ -28,7 +28,8 @@ def triangle(rows: Array, *, plus_identity: bool = False) -> Array:
     upper, failed = _routine("potrf", gram.dtype)(gram)
     if not failed and (gram.diagonal().real < _MOST_LOSS * upper.diagonal().real ** 2).all():
         return upper
-    return np.linalg.qr(np.vstack([rows, np.eye(len(gram))]) if plus_identity else rows, mode="r")
+    stack = np.vstack([rows, np.eye(len(gram))]) if plus_identity else rows
+    return np.asarray(np.linalg.qr(stack, mode="r"))
 
 
 def fewer_rows(*parts: Array) -> Array:

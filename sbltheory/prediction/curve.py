@@ -88,6 +88,7 @@ def predicted_columns(sweep: Sweep, method: str, options: dict[str, Any]) -> Col
     """One method's theory at every point."""
     predictor, options = predictor_for(method, options)
     columns: Columns = {}
+    truthful = []
     # A mismatch may need sampled matrices, even of the i.i.d. family.
     for group in sweep.groups(share_rows=predictor.sweeps_rows and not options.get("assumed")):
         errors = predictor(group.request(options))
@@ -98,11 +99,15 @@ def predicted_columns(sweep: Sweep, method: str, options: dict[str, Any]) -> Col
             "stderr": errors.stderr,
             "reported_mse": errors.reported_mse,
         }
+        if errors.reported_mse is None:
+            truthful.append(group.points)
         for name, value in values.items():
             if value is not None:
                 if name not in columns:
                     columns[name] = np.zeros(sweep.size, object if name == "kind" else float)
                 columns[name][group.points] = value
+    for points in truthful if "reported_mse" in columns else ():
+        columns["reported_mse"][points] = columns["mse"][points]
     return columns
 
 

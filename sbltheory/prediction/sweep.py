@@ -51,7 +51,7 @@ class Group:
     points: Array
     noise_var: Array
     n: Array
-    times: dict[str, Array]
+    times: dict[str, Any]
 
     def request(self, options: dict[str, Any]) -> Request:
         return Request.of(self.model, self.noise_var, self.n, **options | self.times)

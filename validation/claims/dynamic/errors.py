@@ -20,7 +20,11 @@ _JAKES_STEPS, _JAKES_LAGS = 24, [-4, -2, 0, 2]
 
 
 def _told(model: sbl.DynamicModel, draw: sbl.Draw, method: str, lag: int | None = 0) -> Any:
-    known = {"prior": model.prior, "correlation": model.correlation, "noise_var": model.noise_var}
+    known: Any = {
+        "prior": model.prior,
+        "correlation": model.correlation,
+        "noise_var": model.noise_var,
+    }
     return algorithms.track(draw.A, draw.y, method, lag=lag, field=model.field, **known)
 
 
