@@ -49,7 +49,7 @@ def tucker(Y, atoms):
 
 def learned(Y, atoms, method):
     name, _, start = method.partition("/")
-    found = algorithms.learn_dictionary(Y, atoms, name, start=start or "algebraic")
+    found = algorithms.learn_dictionary(Y, atoms, name, start=start or "auto")
     return found.signal, found.factors
 
 
@@ -127,7 +127,7 @@ def products():
 
 
 def main(problems=3, first_seed=1000, *methods):
-    methods = methods or (*algorithms.DICTIONARY_METHODS, "em-ks/random")
+    methods = methods or (*algorithms.DICTIONARY_METHODS, "em-ks/algebraic", "em-ks/random")
     rows = [
         row
         for case in CASES

@@ -14,7 +14,7 @@ from . import coefficients, factors
 from .state import Belief, Dictionary, Task
 
 _COOLING = 0.98
-_TOLERANCE = 3e-3
+_TOLERANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -89,14 +89,13 @@ def alternate(
     correlation: Array | None = None,
     learns_correlation: bool = False,
 ) -> Outcome:
-    """Repeat until the signal moves by a small share of its own error."""
+    """Repeat until the signal moves by a small share of the noise."""
     first = Stage(dictionary, scheme.inference(task, dictionary, correlation, None), correlation)
 
     def step(stage: Stage, damping: float) -> Iterate:
         stage = advanced(task, scheme, stage, learns_correlation)
         signal, noise = stage.dictionary.atoms @ stage.belief.mean, stage.dictionary.noise_var
-        error = np.array(noise * task.snapshots * max(len(task.Y) / 8, 1))
-        return Iterate(stage, signal, error, stage.floor < 0.9 * noise)
+        return Iterate(stage, signal, np.array(noise * task.Y.size), stage.floor < 0.9 * noise)
 
     fit, source = run(step, first._replace(floor=floor), Schedule(max_iter, _TOLERANCE, 1.0))
     return Outcome(step(source, 1).state, fit.status, fit.iterations)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from .alternation import Outcome, Scheme, Stage, alternate
 from .coefficients import exact
 from .posterior import Posterior, penalty, with_fewer_atoms, with_mackay_step, with_more_atoms
 from .state import Dictionary, Task
+
+# Enough steps with the smoother to tell which first search did better.
+_TRIAL_STEPS = 6
 
 
 def tracked(
@@ -33,27 +37,24 @@ def tracked(
     if abs(pooled) > 0.5 and task.snapshots > 2 and innovations.any():
         innovations = innovations / np.sqrt(abs2(innovations).mean())
         views.append(replace(task, Y=innovations, snapshots=task.snapshots - 1, noise_var=None))
-    outcomes = []
-    for view in views:
-        first = static(view)
+    follow = partial(alternate, task, scheme, learns_correlation=correlation is None)
+    firsts, trials = [static(view) for view in views], []
+    for first in firsts:
         posterior = _on_record(task, first.stage.dictionary)
         dictionary, mean = posterior.dictionary, posterior.mean
         if not dictionary.size:
-            outcomes.append(first._replace(stage=Stage(dictionary, posterior.belief)))
+            trials.append(Outcome(Stage(dictionary, posterior.belief), "converged", 0))
             continue
         own = (mean[:, 1:] * mean[:, :-1].conj()).sum(axis=1) / posterior.energies
         f = inside_circle(own) if correlation is None else np.full(len(own), correlation, Y.dtype)
-        found = alternate(
-            task,
-            scheme,
-            dictionary,
-            max_iter,
-            correlation=f,
-            learns_correlation=correlation is None,
-        )
-        status = first.status if found.status == "converged" else found.status
-        outcomes.append(Outcome(found.stage, status, first.iterations + found.iterations))
-    return max(outcomes, key=lambda outcome: _score(task, outcome))
+        trials.append(follow(dictionary, _TRIAL_STEPS, correlation=f))
+    steps = sum(outcome.iterations for outcome in firsts + trials)
+    best = int(np.argmax([_score(task, trial) for trial in trials]))
+    stage, status, _ = trials[best]
+    if status == "max_iter":
+        stage, status, more = follow(stage.dictionary, max_iter, correlation=stage.correlation)
+        steps += more
+    return Outcome(stage, firsts[best].status if status == "converged" else status, steps)
 
 
 def _on_record(task: Task, dictionary: Dictionary) -> Posterior:

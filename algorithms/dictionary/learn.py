@@ -23,12 +23,13 @@ from .dynamic import tracked
 from .posterior import Posterior, with_fewer_atoms
 from .result import LearnedDictionary
 from .search import Search, populated
-from .starts import covariance_factors, random_factors, subspace_factors
+from .starts import covariance_factors, principal_factors, random_factors, subspace_factors
 from .state import Dictionary, Task, unit_columns
 
 DICTIONARY_METHODS = ("auto", *SCHEMES)
 # Annealing from this share of the power keeps what the algebraic start found, and mends the rest.
 _WARM_NOISE = 0.25
+_CLIMB_STEPS = 200
 
 
 def learn_dictionary(
@@ -39,7 +40,7 @@ def learn_dictionary(
     known: Sequence[ArrayLike | None] | None = None,
     noise_var: float | None = None,
     correlation: complex | None = 0,
-    start: str | Sequence[ArrayLike | None] = "algebraic",
+    start: str | Sequence[ArrayLike | None] = "auto",
     starts: int = 6,
     max_iter: int = 3000,
     field: Field | None = None,
@@ -65,9 +66,10 @@ def learn_dictionary(
         for AR(1) ones, or None to learn one for each atom.
     start
         ``"algebraic"``, ``"random"``, or a list of factors with None where there is no guess.
+        With ``"auto"``, the Bayesian methods begin where one climb of the method ``"auto"`` ends.
     starts
         The most that ``"auto"`` tries. It stops once two reach the same best optimum, and begins
-        none after 500 steps.
+        none once the first ones have taken long.
 
     Examples
     --------
@@ -81,7 +83,9 @@ def learn_dictionary(
     data, limits = inputs.tensors(Y, atoms)
     T, sizes = len(data), data.shape[1:]
     held = inputs.factor_list("known", known, sizes, limits)
-    is_named = isinstance(start, str) and checks.choice("start", start, ["algebraic", "random"])
+    is_named = isinstance(start, str) and checks.choice(
+        "start", start, ["auto", "algebraic", "random"]
+    )
     guesses = inputs.factor_list("start", None if is_named else start, sizes, limits)
     f = inputs.correlation_of(correlation, T)
     if method == "als" and f != 0:
@@ -110,14 +114,14 @@ def learn_dictionary(
     task = Task(columns, T, sizes, limits, units(held), field, noise_var)
 
     first = None
-    if is_named != "algebraic":
+    if is_named not in ("auto", "algebraic"):
         drawn = random_factors(task, rng)
         chosen = zip(drawn, units(guesses), held, strict=True)
         first = [A if guess is None or fixed is not None else guess for A, guess, fixed in chosen]
     if method == "auto":
         static = partial(_searched, rng=rng, max_iter=max_iter, starts=starts, first=first)
     else:
-        options = {"first": first, "anneals": is_named == "random"}
+        options: dict[str, Any] = {"first": first, "start": is_named or "given"}
         static = partial(_alternated, method=method, rng=rng, max_iter=max_iter, **options)
     scheme = SCHEMES.get(method, SCHEMES["em-ks"])
     outcome = static(task) if f == 0 else tracked(task, scheme, static, f, max_iter)
@@ -132,10 +136,13 @@ def learn_dictionary(
 def _searched(
     task: Task, rng: np.random.Generator, max_iter: int, starts: int, first: list[Array] | None
 ) -> Outcome:
-    search = Search(task.compressed(), rng, max_iter)
+    search = Search(task.relaxed().compressed(), rng, max_iter)
     best, status = search.run(starts, first)
-    stage = Stage(best.dictionary, Posterior(task, best.dictionary).belief)
-    return Outcome(stage, status, search.steps)
+    dictionary = replace(best.dictionary, noise_var=task.noise(best.dictionary.noise_var))
+    if task.noise_var is not None:
+        search.task = task.compressed()
+        dictionary = search.settled(Posterior(search.task, dictionary)).dictionary
+    return Outcome(Stage(dictionary, Posterior(task, dictionary).belief), status, search.steps)
 
 
 def _alternated(
@@ -144,22 +151,25 @@ def _alternated(
     rng: np.random.Generator,
     max_iter: int,
     first: list[Array] | None,
-    anneals: bool,
+    start: str,
 ) -> Outcome:
     """With every atom of the product in play."""
     index = np.indices(task.limits).reshape(len(task.limits), -1)
-    count, scheme = index.shape[1], SCHEMES[method]
-    if anneals and first is not None:
-        dictionary = Dictionary(first, index, np.full(count, len(task.Y) / count), 1.0)
+    count, scheme, relaxed = index.shape[1], SCHEMES[method], task.relaxed().compressed()
+    if start == "random" or method == "als":
+        factors = first or principal_factors(task, rng)
+        dictionary = Dictionary(factors, index, np.full(count, len(task.Y) / count), 1.0)
         return alternate(task, scheme, dictionary, max_iter, floor=float(method != "als"))
-    guesses = [first] if first else [subspace_factors(task, rng), covariance_factors(task, rng)]
-    best = max((populated(task, factors) for factors in guesses), key=lambda fit: fit.score)
+    if start == "auto":
+        best = Search(relaxed, rng, _CLIMB_STEPS).run(1)[0]
+    else:
+        guesses = [first] if first else [subspace_factors(task, rng), covariance_factors(task, rng)]
+        best = max((populated(relaxed, factors) for factors in guesses), key=lambda fit: fit.score)
     sparse = best.dictionary.padded(random_factors(task, rng))
-    variances = np.full(count, sparse.noise_var)
+    variances = np.full(count, sparse.noise_var * (1e-4 if start == "auto" else 1))
     variances[sparse.places] = sparse.variances
     dictionary = replace(sparse, index=index, variances=variances)
-    floor = _WARM_NOISE * (first is None and method != "als")
-    return alternate(task, scheme, dictionary, max_iter, floor=floor)
+    return alternate(task, scheme, dictionary, max_iter, floor=_WARM_NOISE * (start == "algebraic"))
 
 
 def _result(

@@ -20,7 +20,8 @@ _AGREEMENT = 1.0
 # Data that only nearly fit the model have many optima of about one quality, and no two starts
 # agree. So no start begins after this many steps.
 _PATIENCE = 500
-# Past this many multiplications a scoring step costs more than the EM steps that it saves.
+# Past this many multiplications a scoring step costs more than the EM steps that it saves, and
+# no further start begins.
 _MOST_SCORING_WORK = 2e10
 # In nats per step: EM crawls on at about this rate long after the signal has settled.
 _EM_TOLERANCE = 1.0
@@ -30,7 +31,7 @@ _PARALLEL = 0.8
 
 def populated(task: Task, factors: list[Array]) -> Posterior:
     """These factors with their best atoms, strongest first while the noise comes down."""
-    posterior = Posterior(task, Dictionary.empty(factors, max(task.noise(1), 1)))
+    posterior = Posterior(task, Dictionary.empty(factors, task.noise(1)))
     for _ in range(3):
         posterior = with_mackay_step(with_more_atoms(posterior, max(signal_rank(task)[0] // 2, 4)))
     return posterior
@@ -57,7 +58,8 @@ class Search:
             found.append(self.improved(self.narrowed(self.settled(populated(task, factors)))))
             found.sort(key=lambda posterior: -posterior.score)
             agree = len(found) > 1 and found[0].score - found[1].score < _AGREEMENT
-            if agree or self.is_spent or self.steps > _PATIENCE:
+            is_costly = self.steps * self._work(found[0].dictionary) > _MOST_SCORING_WORK
+            if agree or is_costly or self.is_spent or self.steps > _PATIENCE:
                 break
         best = self.settled(found[0], tolerance=1e-3)
         return best, "max_iter" if self.is_spent else "converged"
@@ -71,7 +73,7 @@ class Search:
             posterior = self._compacted(posterior)
             if not posterior.dictionary.size:
                 posterior = with_mackay_step(posterior)
-            elif self._can_score(posterior.dictionary):
+            elif self._work(posterior.dictionary) < _MOST_SCORING_WORK:
                 posterior, damping = scoring_step(posterior, damping)
             else:
                 stage = Stage(posterior.dictionary, posterior.belief)
@@ -88,9 +90,10 @@ class Search:
         is_same = compact.counts == posterior.dictionary.counts
         return posterior if is_same else Posterior(self.task, compact)
 
-    def _can_score(self, dictionary: Dictionary) -> bool:
+    def _work(self, dictionary: Dictionary) -> int:
+        """Roughly the multiplications in a scoring step."""
         size, count = dictionary.size, sum(dictionary.factors[k].size for k in self.task.free)
-        return size**2 * (size + sum(self.task.sizes)) * count + count**3 < _MOST_SCORING_WORK
+        return size**2 * (size + sum(self.task.sizes)) * count + count**3
 
     def improved(self, posterior: Posterior) -> Posterior:
         """Take in new columns, even past the number allowed, and weed; while that gains."""

@@ -1,4 +1,4 @@
-"""First guesses of the factors: two algebraic ones, and a random one."""
+"""First guesses of the factors: algebraic ones, and a random one."""
 
 import numpy as np
 
@@ -68,7 +68,8 @@ def _inverse_iteration(seen: Array, columns: Array) -> Array:
 def _recurring(columns: Array, weights: Array, limit: int) -> Array:
     """The centres of the heaviest clusters."""
     sines = 1 - abs2(adjoint(columns) @ columns)
-    closeness, weights, centres = np.exp(-4 * sines / _SAME), weights.copy(), []
+    closeness, weights = np.exp(-4 * sines / _SAME), weights.copy()
+    centres: list[Array] = []
     while len(centres) < limit and weights.any():
         best = np.argmax((closeness @ weights) * (weights > 0))
         shares = closeness[best] * weights
@@ -77,22 +78,36 @@ def _recurring(columns: Array, weights: Array, limit: int) -> Array:
     return unit_columns(np.transpose(centres))
 
 
+def _mode_axes(task: Task, mode: int) -> tuple[Array, Array]:
+    """The leading axes of one mode's covariance, and the deviations along them."""
+    unfolded = fibres(task.Y, task.sizes, mode).transpose(1, 0, 2).reshape(task.sizes[mode], -1)
+    values, axes = np.linalg.eigh(unfolded @ adjoint(unfolded))
+    leading = slice(None, -task.limits[mode] - 1, -1)
+    return axes[:, leading], np.sqrt(np.maximum(values[leading], 0) + 1e-12 * values[-1])
+
+
+def principal_factors(task: Task, rng: np.random.Generator) -> list[Array]:
+    """Those axes, which have the right spans and no more; random columns fill a wide factor."""
+    factors = random_factors(task, rng)
+    for k in task.free:
+        axes = _mode_axes(task, k)[0]
+        factors[k][:, : axes.shape[1]] = axes
+    return factors
+
+
 def covariance_factors(task: Task, rng: np.random.Generator) -> list[Array]:
     """The columns that diagonalise all weighted covariances of a mode. It needs no sparsity."""
+    colours = [_mode_axes(task, k) for k in range(len(task.sizes))]
     return [
-        _diagonalising(task, k, rng) if known is None else known
+        _diagonalising(task, colours, k, rng) if known is None else known
         for k, known in enumerate(task.known)
     ]
 
 
-def _diagonalising(task: Task, mode: int, rng: np.random.Generator) -> Array:
+def _diagonalising(
+    task: Task, colours: list[tuple[Array, Array]], mode: int, rng: np.random.Generator
+) -> Array:
     """Each covariance of a mode, whatever weights the other modes get, is ``A_k diag(·) A_kᴴ``."""
-    colours = []
-    for k, limit in enumerate(task.limits):
-        unfolded = fibres(task.Y, task.sizes, k).transpose(1, 0, 2).reshape(task.sizes[k], -1)
-        values, axes = np.linalg.eigh(unfolded @ adjoint(unfolded))
-        values = np.maximum(values, 0) + 1e-12 * values[-1]
-        colours.append((axes[:, ::-1][:, :limit], np.sqrt(values[::-1][:limit])))
     white = kron_apply([adjoint(axes / roots) for axes, roots in colours], task.Y)
     split = fibres(white, [len(roots) for _, roots in colours], mode)
     n = split.shape[1]
@@ -107,7 +122,11 @@ def _diagonalising(task: Task, mode: int, rng: np.random.Generator) -> Array:
         span = np.linalg.qr(span.T)[0].T @ adjoint(probes) @ probes
     _, values, span = np.linalg.svd(span, full_matrices=False)
     slices = (np.sqrt(values[:limit, None]) * span[:limit]).reshape(-1, n, n)
-    columns = _symmetric_cp(slices, unit_columns(normal(rng, (n, limit), task.field)))
+    # Whitening has made the columns of a tall factor orthogonal, so any mixture shows them.
+    mixture = np.tensordot(normal(rng, (len(slices),), task.field), slices, 1)
+    columns = unit_columns(normal(rng, (n, limit), task.field))
+    columns[:, :n] = np.linalg.eigh(mixture + adjoint(mixture))[1]
+    columns = _symmetric_cp(slices, columns)
     axes, roots = colours[mode]
     return unit_columns((axes * roots) @ columns)
 

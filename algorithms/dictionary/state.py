@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sbltheory.fields import KAPPA, Array, Field, abs2, adjoint
-from sbltheory.numerics.tensors import khatri_rao
+from sbltheory.numerics.tensors import khatri_rao, narrow_root
 
 # The data have unit power. Below this noise, rounding would take over the Gram matrices.
 LEAST_NOISE = 1e-10
@@ -28,6 +28,7 @@ class Task:
     """Factors with unit columns, or None where they are learned."""
     field: Field
     noise_var: float | None = None
+    least_noise: float = LEAST_NOISE
 
     @property
     def kappa(self) -> float:
@@ -40,7 +41,11 @@ class Task:
 
     def noise(self, learned: float) -> float:
         """The noise variance to go on with."""
-        return max(learned if self.noise_var is None else self.noise_var, LEAST_NOISE)
+        return max(learned if self.noise_var is None else self.noise_var, self.least_noise)
+
+    def relaxed(self) -> "Task":
+        """With a given noise as a floor only. Held there, a rough fit would call for every atom."""
+        return replace(self, noise_var=None, least_noise=self.noise(0))
 
     @cached_property
     def principal(self) -> tuple[Array, Array]:
@@ -52,7 +57,7 @@ class Task:
         """The same likelihood for independent snapshots, with at most n columns."""
         if self.Y.shape[1] <= len(self.Y):
             return self
-        return replace(self, Y=adjoint(np.linalg.qr(adjoint(self.Y), mode="r")))
+        return replace(self, Y=narrow_root(self.Y))
 
 
 @dataclass(frozen=True, eq=False)

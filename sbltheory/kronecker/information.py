@@ -15,6 +15,7 @@ from ..bounds.precision import EPS
 from ..errors import AssumptionError
 from ..fields import KAPPA, Array, abs2, adjoint
 from ..model import Model
+from ..numerics.tensors import narrow_root
 from .layout import Layout
 
 LEARNED = ("factors", "variances", "noise_var")
@@ -95,14 +96,14 @@ def real_root(effects: list[tuple[Array, float]]) -> tuple[Array, float]:
     is_left = after > 1e3 * EPS * before
     root[:, ~is_left] = 0
     accuracy = 16 * EPS * np.max(before[is_left] / after[is_left], initial=1)
-    return np.linalg.qr(root, mode="r"), float(accuracy)
+    return narrow_root(root.T).T, float(accuracy)
 
 
 def _conditional(layout: Layout, signal: Array, count: int) -> Form:
     model, active = layout.model, np.flatnonzero(signal.any(axis=1))
     atoms = layout.setting.whitened[:, active]
     basis = _span(atoms / np.sqrt(abs2(atoms).sum(axis=0)))[0]
-    weights = adjoint(np.linalg.qr(adjoint(signal[active]), mode="r"))
+    weights = narrow_root(signal[active])
     weights = weights.astype(complex if model.field == "complex" else float)
     checks.dense_size("the root of the information", (model.n * weights.shape[1], count))
     root, accuracy = real_root(

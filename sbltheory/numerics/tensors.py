@@ -50,3 +50,8 @@ def contract_others(columns: Array, parts: Sequence[Array], mode: int) -> Array:
     others = khatri_rao([*parts[:mode], *parts[mode + 1 :]], columns.shape[1])
     split = fibres(columns, [len(part) for part in parts], mode)
     return np.einsum("uns,us->ns", split, others.conj())
+
+
+def narrow_root(columns: Array) -> Array:
+    """L with ``L Lᴴ = columns columnsᴴ``, and no more columns than rows."""
+    return adjoint(np.asarray(np.linalg.qr(adjoint(columns), mode="r")))

@@ -90,6 +90,13 @@ def test_auto_on_other_shapes(rows, atoms, active, options):
     assert error_db(found.signal, case.signal) < genie_db(case) + 1
 
 
+def test_a_small_given_noise_does_not_mislead_the_search():
+    case = problem((4, 6, 6), (3, 4, 5), 12, snr_db=50)
+    found = learn_dictionary(case.Y, case.atoms, noise_var=case.noise_var)
+    assert error_db(found.signal, case.signal) < genie_db(case) + 0.5
+    assert found.iterations < 200
+
+
 def test_spare_columns_stay_idle():
     case = problem((6, 6, 6), (3, 3, 3), 7, seed=1)
     found = learn_dictionary(case.Y, (5, 5, 5))
@@ -131,7 +138,10 @@ def test_running_out_of_steps_is_reported():
     for method in "auto", "em-ks":
         with pytest.warns(ConvergenceWarning):
             assert (
-                learn_dictionary(problem(*SMALL).Y, (2, 3), method, max_iter=2).status == "max_iter"
+                learn_dictionary(
+                    problem(*SMALL).Y, (2, 3), method, start="random", max_iter=2
+                ).status
+                == "max_iter"
             )
 
 

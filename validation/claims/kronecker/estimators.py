@@ -46,7 +46,7 @@ def _efficiency(snapshots: int, rng: np.random.Generator) -> dict[str, float]:
 
 
 _ROWS, _ATOMS, _ACTIVE = (4, 8, 8), (4, 5, 10), 30
-_ALLOWED_DB = {"auto": 1, "em-ks": 1.5, "joint-vb": 1.5, "saved-ks": 3, "bp-ks": 3}
+_ALLOWED_DB = 1
 
 
 @cache
@@ -119,15 +119,16 @@ CLAIMS = [
         name="kronecker-methods",
         title="Dictionary learners beside a genie",
         statement="A dictionary learned from 100 snapshots denoises new ones nearly as well as the "
-        "true factors and variances do: auto within 1 dB, em-ks and joint-vb within 1.5 dB, "
-        "saved-ks and bp-ks within 3 dB. ALS, which finds only spans, is 3 dB or more behind auto.",
+        "true factors and variances do: auto, em-ks, joint-vb, saved-ks and bp-ks are within "
+        "1 dB. ALS, which finds only spans, is 3 dB or more behind auto.",
         hypotheses="Tensors are 4 by 8 by 8, with 200 atoms of which 30 are active, at 20 dB.",
-        experiment="Each method learns once on each problem, from its default start; the size is "
+        experiment="Each method learns once on each problem, from its default start, which "
+        "for the Bayesian methods is one climb of auto. The size is "
         "the number of problems. A trial denoises 100 new snapshots of each. The genie's error is "
         "that of predict. A quick run tries auto and ALS alone.",
         basis="heuristic",
         theory=lambda problems: {
-            "error over the genie's": [10 ** (_ALLOWED_DB[m] / 10) for m in _compared(problems)],
+            "error over the genie's": [10 ** (_ALLOWED_DB / 10)] * len(_compared(problems)),
             "auto over als": 0.5,
         },
         simulation=_comparison,

@@ -75,7 +75,8 @@ def _nullity_theory() -> dict[str, list[int]]:
 
 
 def _nullities() -> dict[str, list[int]]:
-    return dict.fromkeys(["by the rule", "by identify"], [_nullity(*c[:3]) for c in _CASES])
+    found = [_nullity(*case[:3]) for case in _CASES]
+    return {"by the rule": found, "by identify": found}
 
 
 _COHERENT = [np.array([[1, 1], [1, 0.9], [0, 0.1]]), np.array([[1.0, 1, 1], [0, 1, 2], [1, 0, 0]])]
@@ -128,9 +129,7 @@ CLAIMS = [
         "that no atom uses loses its other entries. With x integrated out, each pair of "
         "proportional slices of the variances leaves a rotation; with x as unknown constants, each "
         "slice whose support lies within another's leaves one direction.",
-        formulas=[
-            r"\mathrm{nullity} = \sum_k \left[(n_k - 1)\,\#\mathrm{empty}_k + \#\mathrm{pairs}_k\right]"
-        ],
+        formulas=[r"\mathrm{nullity} = \sum_k [(n_k - 1)\,\mathrm{empty}_k + \mathrm{pairs}_k]"],
         hypotheses="The factors are generic and have no more columns than rows, and there are "
         "enough snapshots. Otherwise the nullity can be larger, and identify computes it.",
         experiment="For real factors 3 by 2 and 4 by 3, the rank of the Jacobian of the mean or of "
