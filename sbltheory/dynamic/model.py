@@ -130,7 +130,8 @@ class DynamicModel:
             "matrix_correlation": self.matrix_correlation,
             "field": self.field,
         }
-        return DynamicModel(**kept | ({} if changes.keys() & _LEVELS else level) | changes)
+        kept |= {} if changes.keys() & _LEVELS else level
+        return DynamicModel(**kept | changes)
 
     def check_steps(self, steps: Any) -> int | None:
         """A number of steps that this model has matrices for; None stands for no end."""

@@ -163,10 +163,12 @@ CLAIMS = [
         "past enters as a Schur complement. Its inverse is the Kalman filter's error. Adding the "
         "information of later data gives the smoother's, and one more prediction the forecast's.",
         formulas=[
-            r"J_t = Q^{-1} - Q^{-1} F (J_{t-1} + F^H Q^{-1} F)^{-1} F^H Q^{-1} + A_t^H A_t / \sigma^2"
+            r"J_t = Q^{-1} - Q^{-1} F (J_{t-1} + F^H Q^{-1} F)^{-1} F^H Q^{-1} "
+            r"+ A_t^H A_t / \sigma^2"
         ],
         hypotheses="x is a stationary Gaussian AR(1) process, and its parameters are known.",
-        experiment="Twenty-four complex components with unequal variances and correlations are seen "
+        experiment="Twenty-four complex components with unequal variances and "
+        "correlations are seen "
         f"through {_STEPS} fixed 8 by 24 matrices. A trial draws x and the noise, runs the Kalman "
         "tracker at each lag, and records its squared error at each step.",
         basis="proved",
@@ -190,7 +192,8 @@ CLAIMS = [
         ],
         hypotheses="The entries are Gaussian with variance 1/n, n/m and the number of steps are "
         "fixed, and the variances are bounded.",
-        experiment=f"{_LARGE} A trial draws fresh, correlated (0.8) and constant matrices, and reads "
+        experiment=f"{_LARGE} A trial draws fresh, correlated (0.8) and "
+        f"constant matrices, and reads "
         "the exact smoother's mean variance at each step. A bias of 5/m is allowed.",
         basis="heuristic",
         theory=lambda m: {name: _limit(m, share) for name, share in _SHARES.items()},
@@ -233,7 +236,8 @@ CLAIMS = [
     Claim(
         name="tracker-mismatch",
         title="An AR(1) tracker on another channel",
-        statement="A linear tracker's error is a weighted sum of past states and noise, with weights "
+        statement="A linear tracker's error is a weighted sum of past states "
+        "and noise, with weights "
         "set by what it believes. Its variance follows from the true covariance over time, "
         "whatever that is. It can be far above the error that the tracker reports.",
         formulas=[
@@ -241,7 +245,8 @@ CLAIMS = [
             r"\mathrm{Cov}(x_s, x_u)\, H_u^H + \sigma^2 \sum_s W_s W_s^H"
         ],
         hypotheses="The signal is stationary, and independent of the white noise.",
-        experiment=f"A fixed complex 24 by 24 matrix measures {_JAKES_STEPS} steps at 10 dB. Either "
+        experiment=f"A fixed complex 24 by 24 matrix measures {_JAKES_STEPS} "
+        f"steps at 10 dB. Either "
         "the channel has Jakes fading at 0.04 cycles per step and the tracker matches its lag-1 "
         "correlation, or the correlation is 0.9 and the tracker believes 0.99 and 5 dB. The "
         f"entries are the lags {_JAKES_LAGS}.",

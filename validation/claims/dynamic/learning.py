@@ -88,7 +88,8 @@ CLAIMS = [
     Claim(
         name="dynamic-identifiability",
         title="When the dynamics can be identified",
-        statement="Group the components by equal correlation. With a constant matrix, the variances, "
+        statement="Group the components by equal correlation. With a constant "
+        "matrix, the variances, "
         "correlations and noise are locally identifiable if and only if the outer products of the "
         "columns are independent within each group, and those with correlation 0 stay so with the "
         "identity added. So the noise is never confounded with correlated components, and the "
@@ -143,11 +144,13 @@ CLAIMS = [
         "the components' spectra φᵢ. The mean of its information over frequency is what one more "
         "step adds to a long record. The information divided by the length gets there only as 1/T.",
         formulas=[
-            r"J(T + 1) - J(T) \rightarrow \kappa \left\langle \partial_a \phi_i\, \partial_b \phi_j\, "
+            r"J(T + 1) - J(T) \rightarrow \kappa \left\langle \partial_a "
+            r"\phi_i\, \partial_b \phi_j\, "
             r"|a_i^H (A \Phi A^H + \sigma^2 I)^{-1} a_j|^2 \right\rangle_\omega"
         ],
         hypotheses="The matrix is constant, and the record is long beside the filter's memory.",
-        experiment=f"The exact information of {_LONG} steps is subtracted from that of {_LONG + 1}, "
+        experiment=f"The exact information of {_LONG} steps is subtracted from "
+        f"that of {_LONG + 1}, "
         "for a real 2 by 2 matrix. The entries are the two variances, the noise variance and the "
         "two correlations.",
         basis="proved",
@@ -163,14 +166,16 @@ CLAIMS = [
     Claim(
         name="dynamic-information-limit",
         title="The information on the dynamics for large fresh matrices",
-        statement="The bounds on a component's variance and correlation are those of that component "
+        statement="The bounds on a component's variance and correlation are "
+        "those of that component "
         "seen alone, in the noise Θ of the large-system smoother.",
         formulas=[
             r"J_{ab} \approx \kappa\, \mathrm{tr}(U \partial_a K_i\, U \partial_b K_i), \qquad "
             r"U = (K_i + \Theta)^{-1}"
         ],
         hypotheses="The matrices are i.i.d. and fresh at every step, and the noise is known.",
-        experiment=f"A is real with n = m/2, f = 0.8, σ² = 0.1, and there are {_FRESH_STEPS} steps. "
+        experiment=f"A is real with n = m/2, f = 0.8, σ² = 0.1, and there are "
+        f"{_FRESH_STEPS} steps. "
         "A trial draws the matrices and averages the exact bounds over the components. The size "
         "is m, and a bias of 2/m is allowed.",
         basis="heuristic",
