@@ -97,10 +97,10 @@ def main():
         )
     model = model_of(4, 8)
     jobs = (
-        partial(bounds.information, model, steps=2000),
-        partial(observed_information, model, 2000),
+        partial(bounds.information, model, steps=150),
+        partial(observed_information, model, 150),
     )
-    compare("exact information, 2000 steps, 4 by 8", jobs[0], "statsmodels", jobs[1], agree=False)
+    compare("exact information, 150 steps, 4 by 8", jobs[0], "statsmodels", jobs[1], agree=False)
 
     model = model_of(32, 64)
     large = sbl.DynamicModel(
