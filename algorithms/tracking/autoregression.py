@@ -1,5 +1,6 @@
 """The AR(1) model: its parameters, what the user fixed of them, and its exact smoother."""
 
+import contextlib
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from sbltheory.fields import Array, Field, abs2
 
+from .exact import diagonal_motion
 from .exact.moments import Moments, log_density, moments
+from .exact.steps import CancellationError
 from .stage import Motion, Sensor, Stage, observed
 
 # Learned correlations stay this far inside the unit circle.
@@ -118,13 +121,21 @@ def estimate(
     kept = np.flatnonzero(powers) if powers.any() else np.arange(1)
     if len(kept) < len(powers):
         dynamics, A = dynamics.subset(kept), A[..., kept]
-    if lag is None and A.ndim == 2 and dynamics.is_reversible and not np.isnan(Y).any():
-        found = _from_both_ends(dynamics, A, Y)
-    else:
+    found = _quickly_smoothed(dynamics, A, Y) if lag is None else None
+    if found is None:
         found = moments(stages_of(dynamics, A, Y), np.zeros((len(kept), 1), Y.dtype), lag)
     mean, variance = np.zeros((len(Y), len(powers)), Y.dtype), np.zeros((len(Y), len(powers)))
     mean[:, kept], variance[:, kept] = found.mean[..., 0], found.variance
     return mean, variance, log_density(found.whites, found.log_dets, field)
+
+
+def _quickly_smoothed(dynamics: Dynamics, A: Array, Y: Array) -> Moments | None:
+    """By a route that the model's structure allows, if there is one."""
+    is_reversible = A.ndim == 2 and dynamics.is_reversible and not np.isnan(Y).any()
+    if dynamics.variances.ndim == 1 and diagonal_motion.is_affordable(A, len(Y)):
+        with contextlib.suppress(CancellationError):
+            return diagonal_motion.smooth(*dynamics, A, Y, is_reversible=is_reversible)
+    return _from_both_ends(dynamics, A, Y) if is_reversible else None
 
 
 def _from_both_ends(dynamics: Dynamics, A: Array, Y: Array) -> Moments:
