@@ -5,7 +5,7 @@ Describe a problem as a :class:`Model` or a :class:`DynamicModel`, then call :fu
 in :mod:`sbltheory.validation`.
 """
 
-from . import bounds, equivalents, matrices, outputs, priors
+from . import bounds, equivalents, free_energy, hyperparameters, matrices, outputs, priors
 from .dynamic import Autocorrelation, DynamicModel, Jakes
 from .errors import AssumptionError, ConvergenceError, ConvergenceWarning
 from .files import load
@@ -33,6 +33,8 @@ __all__ = [
     "bounds",
     "curve",
     "equivalents",
+    "free_energy",
+    "hyperparameters",
     "identify",
     "landscape",
     "load",

@@ -91,9 +91,9 @@ def plot_phase_diagram(
     bar.set_label(f"NMSE of {method} (dB)", parse_math=False)
     if "optimal" in grids and (is_hard := shown - grids["optimal"] > 1).any(axis=None):
         hard = ax.contourf(
-            shown.columns, shown.index, is_hard, [0.5, 1.5], colors="none", hatches=["///"]
+            shown.columns, shown.index, is_hard, [0.5, 1.5], colors="none", hatches=["xxx"]
         )
-        ax.legend(hard.legend_elements()[0], ["hard phase"], fontsize="small")
+        ax.legend(hard.legend_elements()[0], ["hard phase"], fontsize="small", loc="lower right")
     ax.set(
         xlabel=AXIS_LABELS[x],
         ylabel=AXIS_LABELS[y],

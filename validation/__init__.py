@@ -2,6 +2,7 @@
 
 from . import factor_graph
 from .claims import Claim, ClaimResult, Control, builtin_claims, check
+from .own_model import model_claims
 from .report import Report, validate
 from .simulation import simulate
 from .trials import on_cluster, run_trials
@@ -14,6 +15,7 @@ __all__ = [
     "builtin_claims",
     "check",
     "factor_graph",
+    "model_claims",
     "on_cluster",
     "run_trials",
     "simulate",

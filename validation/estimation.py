@@ -79,8 +79,8 @@ def told_arguments(method: str, request: Request, level: int, x: Array) -> dict[
         learn |= entry.learns & {"prior"} if told == "noise" else set()
     if told != "nothing" and (request.assumed or "noise_var" not in learn):
         arguments["noise_var"] = noise_var[level]
-    if request.iterations:
-        # State evolution describes the undamped iterations.
+    if request.iterations or "noise_var" in learn:
+        # State evolution describes the textbook iterations, which any given damping selects.
         arguments |= {"max_iter": request.iterations, "damping": 1.0}
     if request.penalty and method == "lasso":
         arguments["penalty"] = request.penalty

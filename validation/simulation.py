@@ -1,6 +1,6 @@
 """Monte Carlo beside the theory."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from sbltheory.prediction.sweep import Sweep
 
 from .estimation import Estimator, Trial
 from .tracking import TrackingTrial, tracker_names
-from .trials import run_trials
+from .trials import on_cluster, run_trials
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,6 +29,7 @@ def simulate(
     trials: int = 100,
     seed: int = 0,
     workers: int | None = None,
+    cluster: Any = None,
     progress: bool | None = None,
     require_theory: bool = False,
     **options: Any,
@@ -36,7 +37,8 @@ def simulate(
     """Run estimators on draws of the model, and set their errors beside the predictions.
 
     Takes the sweeps and options of ``curve``. All methods and noise levels see the same draws, and
-    the result does not depend on ``workers``. ``methods`` may map labels to built-in names or to
+    the result does not depend on ``workers``, nor on ``cluster``: the address of a Dask scheduler,
+    or a Dask cluster or client. ``methods`` may map labels to built-in names or to
     functions ``f(A, y)`` that return an estimate of x, or an object with one as ``mean``.
 
     Known-prior methods are told the prior and the noise, the ``"-sbl"`` methods the noise, and the
@@ -64,8 +66,7 @@ def simulate(
     """
     sweep, options = parse_sweep(model, {**options, "seed": seed})
     trials = checks.count("trials", trials)
-    is_dynamic = isinstance(model, DynamicModel)
-    built_in = tracker_names() if is_dynamic else METHODS
+    built_in = estimator_names(model)
     estimators = _estimators(model, methods, options, built_in)
     results = {
         name: _theory(sweep, method, options, require_theory) for name, method in estimators.items()
@@ -78,11 +79,11 @@ def simulate(
     }
     if not runnable:
         raise ValueError(f"methods has no estimator to run: {', '.join(estimators)} is theory only")
-    groups = list(sweep.groups())
-    trial = (TrackingTrial if is_dynamic else Trial)(groups, runnable, options)
-    outcomes = run_trials(trial, trials, seed=seed, workers=workers, progress=progress)
+    trial = trial_for(sweep, runnable, options)
+    with on_cluster(cluster):
+        outcomes = run_trials(trial, trials, seed=seed, workers=workers, progress=progress)
     power = np.empty(sweep.size)
-    for group in groups:
+    for group in sweep.groups():
         power[group.points] = group.model.power(options["target"])
     by_method = dict(zip(runnable, np.transpose(outcomes, (1, 3, 0, 2)), strict=True))
     for name, columns in results.items():
@@ -97,6 +98,19 @@ def simulate(
         columns["simulated_median"] = np.median(errors, axis=0)
         columns["failures"] = failed.sum(axis=0).astype(int)
     return table(sweep, results)
+
+
+def estimator_names(model: AnyModel) -> Collection[str]:
+    """The built-in methods that can be run on draws of this model."""
+    return list(tracker_names() if isinstance(model, DynamicModel) else METHODS)
+
+
+def trial_for(
+    sweep: Sweep, estimators: dict[str, Estimator], options: dict[str, Any]
+) -> Trial | TrackingTrial:
+    """From a generator to squared errors and failure flags, with shape (methods, points, 2)."""
+    kind = TrackingTrial if isinstance(sweep.model, DynamicModel) else Trial
+    return kind(list(sweep.groups()), estimators, options)
 
 
 def _estimators(

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import AssumptionError
-from ..files import replacing, write_csv
+from ..files import write_csv
 from ..model import Model
 from ..plotting import plot as draw
 from ..prediction.curve import curve as predicted_curve
 from ..prediction.methods import PREDICTORS
 from ..priors import BernoulliGaussian
 from .arguments import PLOT_FILE, OutputFile, refuse_overwriting
+from .figures import saved_figure
 from .prediction_options import INPUT_FILES, model_and_options, prediction_options
 
 if TYPE_CHECKING:
@@ -35,12 +36,14 @@ _BOUNDS = ["oracle", "lmmse"]
 )
 @click.option("--trials", type=click.IntRange(0), default=0, help="Simulate this many draws too.")
 @click.option("--workers", type=click.IntRange(1), help="Processes for the simulation.")
+@click.option("--cluster", metavar="ADDRESS", help="A Dask scheduler to simulate on.")
 @click.option("--out", type=OutputFile(".csv"), help="Write the table as CSV.")
 @click.option("--plot", type=PLOT_FILE, help="Write the plot (.png, .pdf, .svg).")
 def curve(
     methods: tuple[str, ...],
     trials: int,
     workers: int | None,
+    cluster: str | None,
     out: Path | None,
     plot: Path | None,
     **given: Any,
@@ -62,7 +65,9 @@ def curve(
     if trials:
         from sbltheory.validation import simulate
 
-        compute = partial(simulate, trials=trials, workers=workers, require_theory=not methods)
+        compute = partial(
+            simulate, trials=trials, workers=workers, cluster=cluster, require_theory=not methods
+        )
     names = [name.strip() for group in methods for name in group.split(",")]
     try:
         table = compute(model, names or None, **options)
@@ -83,13 +88,5 @@ def curve(
     if out:
         write_csv(table, out)
     if plot:
-        _save_plot(table, plot)
-
-
-def _save_plot(table: "DataFrame", path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(layout="constrained")
-    draw(table, ax=figure.subplots())
-    with replacing(path) as temporary:
-        figure.savefig(temporary, dpi=150)
+        with saved_figure(plot) as figure:
+            draw(table, ax=figure.subplots())

@@ -42,6 +42,8 @@ def threshold(rate: float | None, prior: str | None, output: str | None, **optio
     sbltheory threshold --rate 0.1
     """
     law = named_prior(prior, rate)
-    for method in ["optimal", "amp"] + ["l1"] * (output is None and law.rate < 1):
+    is_plain = options["field"] != "complex" and options["snapshots"] == 1
+    has_l1 = output is None and law.rate < 1 and (is_plain or prior is None)
+    for method in ["optimal", "amp"] + ["l1"] * has_l1:
         ratio = least_ratio(law, method, output=named_output(output), **options)
         click.echo(f"{method:<8}{ratio:.8g}")

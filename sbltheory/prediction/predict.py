@@ -11,7 +11,7 @@ from .. import checks
 from ..dynamic.model import AnyModel, DynamicModel, Record, one_step
 from ..dynamic.queries import times
 from ..fields import Array, Field
-from ..matrices import Fixed
+from ..matrices import IID, Fixed, PartialDFT, RowOrthogonal
 from ..model import checked_model
 from .methods import check_options, default_method, predictor_for
 from .request import Kind, Request, decibels
@@ -194,6 +194,11 @@ def _check_assumed(model: AnyModel, assumed: AnyModel) -> None:
     is_same = repr(true) == repr(other)
     if is_same and isinstance(true, Fixed | Record) and isinstance(other, Fixed | Record):
         is_same = np.array_equal(true.array, other.array)
+    elif is_same and true is not other and not isinstance(true, IID | PartialDFT | RowOrthogonal):
+        # Families with parameters beyond their size are equal if they draw alike.
+        is_same = np.array_equal(
+            *(family.sample(np.random.default_rng(0), "complex") for family in (true, other))
+        )
     if not is_same or repr(assumed.given_output) != repr(model.given_output):
         raise ValueError(
             "assumed must have the model's own matrix and output; use model.replace(...)"

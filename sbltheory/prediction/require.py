@@ -1,24 +1,27 @@
 """Design answers: the fewest measurements or the lowest SNR for a target error."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .. import checks
-from ..dynamic.model import AnyModel, DynamicModel
+from ..dynamic.model import AnyModel
+from ..errors import AssumptionError, ConvergenceError
 from ..fields import Array
 from ..matrices import IID
+from ..model import Model
 from .curve import is_swept, parse_sweep, predicted_columns
 from .methods import check_options, default_method
+from .sweep import Sweep
 
 _SNR_RANGE_DB = (-100, 300)
-_SNR_RESOLUTION_DB = 1e-9
 _MOST_ROWS_PER_COLUMN = 10**6
-# Each point of a dynamic model is a recursion of its own, so its scans are short.
-_DYNAMIC_SNR_DB = np.arange(-100.0, 111, 30)
-_DYNAMIC_RESOLUTION_DB = 1e-4
+# For these, a pass over many points costs little more than one point.
+_CHEAP_METHODS = ("lmmse", "amp", "gamp", "vamp", "optimal")
 _POINTS_PER_PASS = 31
+_FINE_DB, _COARSE_DB = 1e-9, 1e-4
 
 
 def require(
@@ -44,50 +47,61 @@ def require(
     for name, value in options.items():
         if is_swept(name, value):
             raise ValueError(f"{name} cannot be swept here; set it in the model")
-    is_dynamic = isinstance(model, DynamicModel)
-    # Each point of a scan over n is a separate computation, except for the i.i.d. family.
-    points = _POINTS_PER_PASS if not is_rows or isinstance(model.matrix, IID) else 1
-    points = 1 if is_dynamic else points
+    checked = parse_sweep(model, options)[1]
+    name = method or default_method(model, checked)
+    check_options([name], checked)
+    is_iid = isinstance(model.matrix, IID)
+    is_cheap = name in _CHEAP_METHODS and isinstance(model, Model) and not checked["assumed"]
+    points = _POINTS_PER_PASS if is_cheap and (is_iid or not is_rows) else 1
 
     def errors_db(values: Array) -> Array:
-        sweep, checked = parse_sweep(model, {**options, solve_for: values})
-        name = method or default_method(model, checked)
-        check_options([name], checked)
+        sweep = Sweep(model, {solve_for: values}, checked)
         return predicted_columns(sweep, name, checked)["nmse_db"]
 
-    if not is_rows:
-        grid = np.arange(_SNR_RANGE_DB[0], _SNR_RANGE_DB[1] + 1, 5.0)
+    if is_rows:
+        most = min(model.m * (_MOST_ROWS_PER_COLUMN if is_iid else 1), 2**52)
+        ladder = np.unique(np.clip(np.round(model.n * 2.0 ** np.arange(-53, 53)), 1, most))
+        start = int(np.searchsorted(ladder, model.n))
     else:
-        most = model.m * (_MOST_ROWS_PER_COLUMN if isinstance(model.matrix, IID) else 1)
-        grid = np.unique(np.geomspace(1, min(most, 2**52), 2 * points + 1).round())
-    if is_dynamic:
-        grid = np.unique(np.minimum(4.0 ** np.arange(27), grid[-1])) if is_rows else _DYNAMIC_SNR_DB
-        errors = _until_reached(errors_db, grid, goal)
-    else:
-        errors = errors_db(grid)
-    if not (errors <= goal).any():
-        raise ValueError(
-            f"no {solve_for} up to {grid[-1]:.16g} reaches nmse_db = {goal:g}; the least error "
-            f"found is {errors.min():.2f} dB"
-        )
-    first = (errors <= goal).argmax()
+        ladder = np.arange(_SNR_RANGE_DB[0], _SNR_RANGE_DB[1] + 1, 10.0)
+        start = int(np.abs(ladder - np.clip(model.snr_db, 0, 60)).argmin())
+    first = _first_rung(errors_db, ladder, start, goal, solve_for)
     if first == 0:
         return 1 if is_rows else -np.inf
-    low, high = grid[first - 1], grid[first]
-    resolution = 1 if is_rows else _DYNAMIC_RESOLUTION_DB if is_dynamic else _SNR_RESOLUTION_DB
-    while high - low > resolution:
+    low, high = ladder[first - 1], ladder[first]
+    while high - low > (1 if is_rows else _FINE_DB if is_cheap else _COARSE_DB):
         grid = np.linspace(low, high, points + 2)
         grid = np.unique(grid.round()) if is_rows else grid
-        first = np.append(errors_db(grid[1:-1]) <= goal, True).argmax()
+        first = int(np.append(errors_db(grid[1:-1]) <= goal, True).argmax())
         low, high = grid[first], grid[first + 1]
     return int(high) if is_rows else float(high)
 
 
-def _until_reached(errors_db: Callable[[Array], Array], grid: Array, goal: float) -> Array:
-    """The errors along the grid, up to the first that meets the goal."""
-    errors: list[float] = []
-    for value in grid:
-        errors.extend(errors_db(value[None]))
-        if errors[-1] <= goal:
-            break
-    return np.array(errors)
+def _first_rung(
+    errors_db: Callable[[Array], Array], ladder: Array, start: int, goal: float, name: str
+) -> int:
+    """The lowest rung that meets the goal, searching outwards from the model's own.
+
+    Under a mismatch the error need not fall all the way, so the rungs below are tried too.
+    """
+    error = functools.cache(lambda rung: float(errors_db(ladder[[rung]])[0]))
+    tried = [start]
+    for rungs in (range(start + 1, len(ladder)), range(start - 1, -1, -1)):
+        for rung in rungs:
+            if error(tried[-1]) <= goal:
+                break
+            try:
+                error(rung)
+            except (AssumptionError, ConvergenceError):
+                # The theory ends here, and the message says how far it went.
+                break
+            tried.append(rung)
+    first = tried[-1]
+    if not error(first) <= goal:
+        raise ValueError(
+            f"no {name} up to {ladder[max(tried)]:.16g} reaches nmse_db = {goal:g}; the least "
+            f"error found is {min(map(error, tried)):.2f} dB"
+        )
+    while first > 0 and error(first - 1) <= goal:
+        first -= 1
+    return first

@@ -139,3 +139,24 @@ def test_the_optimal_branch_without_noise_is_the_limit_of_little_noise(n):
     )
     none, little = sbl.curve(model, "optimal", noise_var=[0, 1e-16]).mse
     assert none == pytest.approx(little, rel=1e-6)
+
+
+def test_require_stays_within_the_range_of_the_theory():
+    model = sbl.Model(
+        priors.Sparse(10, np.geomspace(1, 0.5, 256)), matrices.PartialDFT(128, 256), snr_db=20
+    )
+    n = sbl.require(model, nmse_db=-29)
+    fewer, enough = sbl.curve(model, n=[n - 1, n]).nmse_db
+    assert fewer > -29 >= enough
+
+
+def test_require_looks_below_the_model_when_a_mismatch_spoils_high_snr():
+    model = sbl.Model(priors.Gaussian(1), matrices.IID(50, 100), snr_db=60)
+    assumed = model.replace(
+        prior=priors.Gaussian(np.repeat([1, 1e-9], 50)), noise_var=model.noise_var
+    )
+    assert sbl.predict(model, assumed=assumed).nmse_db > 0
+    snr_db = sbl.require(model, nmse_db=-0.3, solve_for="snr_db", assumed=assumed)
+    assert sbl.curve(model, assumed=assumed, snr_db=snr_db).nmse_db[0] == pytest.approx(
+        -0.3, abs=1e-4
+    )

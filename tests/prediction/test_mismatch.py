@@ -130,3 +130,9 @@ def test_the_fixed_point_is_that_of_the_method_asked_for():
     assert sbl.predict(model, **options).mse == pytest.approx(
         sbl.predict(model, iterations=300, **options).mse, rel=1e-4
     )
+
+
+def test_an_assumed_model_with_another_spectrum_is_refused():
+    model = sbl.Model(priors.Gaussian(1), matrices.Spectrum(np.ones(N), M), snr_db=10)
+    with pytest.raises(ValueError, match="own matrix"):
+        sbl.predict(model, assumed=model.replace(matrix=matrices.Spectrum(np.full(N, 10), M)))

@@ -1,10 +1,13 @@
+import dataclasses
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import sbltheory as sbl
 from sbltheory import matrices, priors
-from sbltheory.validation import simulate
+from sbltheory.validation import check, model_claims, on_cluster, run_trials, simulate, validate
 from tests.oracles import dft_rows, exponential_covariance, gaussian_matrix, rotated_matrix
 
 SPARSE = priors.Sparse(30, np.geomspace(1, 0.1, 300))
@@ -79,3 +82,28 @@ def test_a_refused_matrix_is_still_simulated():
     assert row.kind == "none"
     assert np.isnan(row.mse)
     assert row.simulated_mse > 0
+
+
+def test_a_dask_cluster_does_the_work_and_gives_the_same_numbers():
+    distributed = pytest.importorskip("distributed")
+    model = sbl.Model(priors.Sparse(5), matrices.IID(40, 60), snr_db=20)
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(**options) as cluster:
+        table = simulate(model, trials=9, cluster=cluster.scheduler_address)
+        with on_cluster(cluster):
+            workers = set(run_trials(lambda rng: os.getpid(), 9)[1:])
+    pd.testing.assert_frame_equal(table, simulate(model, trials=9, workers=1), check_exact=True)
+    assert os.getpid() not in workers
+
+
+def test_claims_about_an_own_model_can_fail():
+    model = sbl.Model(priors.Sparse(12), gaussian_matrix(RNG, 80, 120), snr_db=0)
+    claims = model_claims(model, ["lmmse", "oracle"], snr_db=[0, 20])
+    assert validate(claims, quick=True, workers=1).passed
+    swapped = dataclasses.replace(claims[0], simulation=claims[1].simulation)
+    assert check(swapped, quick=True).verdict == "refuted"

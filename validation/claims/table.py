@@ -27,6 +27,8 @@ MODULES = (
     "bounds.attained",
     "bounds.factoring",
     "bounds.ranks",
+    "dynamic.errors",
+    "dynamic.learning",
     "tracking.fixed_points",
     "tracking.learning_curves",
     "tracking.efficiency",

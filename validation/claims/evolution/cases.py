@@ -53,15 +53,14 @@ Cases = Callable[[int], dict[str, Case]]
 
 
 def comparison(cases: Cases) -> dict[str, Any]:
-    """The ``theory`` and ``simulation`` of a claim, from the cases at each size."""
+    """The ``theory``, ``simulation`` and ``axis`` of a claim, from the cases at each size."""
     return {
         "theory": predictions(cases),
-        "simulation": lambda m, rng: {name: case.measured(rng) for name, case in cases(m).items()},
+        "simulation": lambda m, rng: {"mse": [case.measured(rng) for case in cases(m).values()]},
+        "axis": " | ".join(cases(20)),
     }
 
 
-def predictions(
-    cases: Cases, change: Callable[[Case], Case] = replace
-) -> Callable[[int], dict[str, float]]:
+def predictions(cases: Cases, change: Callable[[Case], Case] = replace) -> Callable[[int], Any]:
     """The theory, after a change to each case; that gives a control."""
-    return lambda m: {name: change(case).predicted() for name, case in cases(m).items()}
+    return lambda m: {"mse": [change(case).predicted() for case in cases(m).values()]}

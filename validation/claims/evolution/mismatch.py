@@ -10,7 +10,7 @@ from sbltheory.fields import abs2, adjoint
 
 from ..claim import Claim, Control
 from ..static.draws import profile
-from .cases import Case, Cases, comparison, predictions
+from .cases import Case, comparison, predictions
 
 
 def _profiles(m: int) -> dict[str, Case]:
@@ -66,17 +66,12 @@ def _lassos(m: int) -> dict[str, Case]:
     }
 
 
-def _believed(cases: Cases) -> Control:
-    def reported(m: int) -> dict[str, float]:
-        return {
-            name: sbl.predict(
-                c.model, c.method, assumed=c.assumed, iterations=c.iterations
-            ).reported_mse
-            for name, c in cases(m).items()
-        }
+def _reported(case: Case) -> float:
+    options = {"assumed": case.assumed, "iterations": case.iterations}
+    return sbl.predict(case.model, case.method, **options).reported_mse  # type: ignore[arg-type]
 
-    return Control("The error is taken to be the one that the estimator reports.", reported)
 
+_BELIEVED = "The error is taken to be the one that the estimator reports."
 
 CLAIMS = [
     Claim(
@@ -95,9 +90,11 @@ CLAIMS = [
         "and 0.01. A trial finds the exact error for one matrix with n = 3m/4. The size is m, and "
         "a bias of 3/m is allowed.",
         basis="proved",
-        theory=predictions(_profiles),
+        theory=lambda m: {name: case.predicted() for name, case in _profiles(m).items()},
         simulation=lambda m, rng: {name: _dense_error(c, rng) for name, c in _profiles(m).items()},
-        control=_believed(_profiles),
+        control=Control(
+            _BELIEVED, lambda m: {name: _reported(c) for name, c in _profiles(m).items()}
+        ),
         trials={40: 400, 80: 300, 160: 300},
         quick_trials={24: 50, 96: 40},
         finite_size=lambda m: 3 / m,
@@ -119,7 +116,9 @@ CLAIMS = [
         "active. The size is m, and a bias of 3/m is allowed.",
         basis="proved",
         **comparison(_families),
-        control=_believed(_families),
+        control=Control(
+            _BELIEVED, lambda m: {"mse": [_reported(c) for c in _families(m).values()]}
+        ),
         trials={320: 600},
         quick_trials={160: 100},
         finite_size=lambda m: 3 / m,
@@ -136,8 +135,8 @@ CLAIMS = [
         basis="proved",
         **comparison(_lassos),
         control=Control(
-            "The squared error in the cost is taken without its factor ½.",
-            predictions(_lassos, lambda case: replace(case, penalty=0.2)),
+            "The threshold is taken as twice λw.",
+            predictions(_lassos, lambda case: replace(case, penalty=0.8)),
         ),
         trials={400: 1100},
         quick_trials={120: 90},

@@ -101,7 +101,7 @@ CLAIMS = [
             ),
         ),
         trials={128: 900},
-        quick_trials={64: 120},
+        quick_trials={64: 70},
         finite_size=lambda m: 3 / m,
     ),
     Claim(

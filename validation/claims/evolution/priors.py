@@ -22,7 +22,7 @@ _IID = "A has i.i.d. Gaussian entries of variance 1/n, and n/m is fixed as m gro
 
 def _laws(m: int) -> dict[str, Case]:
     matrix = matrices.IID(3 * m // 4, m)
-    return {name: Case(sbl.Model(law, matrix, snr_db=4), "amp", 4) for name, law in _LAWS.items()}
+    return {name: Case(sbl.Model(law, matrix, snr_db=7), "amp", 4) for name, law in _LAWS.items()}
 
 
 def _shared(m: int) -> dict[str, Case]:
@@ -42,7 +42,7 @@ CLAIMS = [
         formulas=[_RECURSION],
         hypotheses=f"{_IID} The components are independent with finite variance, and AMP knows "
         "their law and the noise variance σ².",
-        experiment="Four iterations of AMP at n = 3m/4 and 4 dB SNR; 16-QAM is complex. The size "
+        experiment="Four iterations of AMP at n = 3m/4 and 7 dB SNR; 16-QAM is complex. The size "
         "is m, and a bias of 3/m is allowed.",
         basis="proved",
         **comparison(_laws),
@@ -71,7 +71,7 @@ CLAIMS = [
             predictions(_shared, lambda case: replace(case, model=case.model.replace(snapshots=1))),
         ),
         trials={400: 900},
-        quick_trials={160: 50},
+        quick_trials={160: 80},
         finite_size=lambda m: 4 / m,
     ),
 ]

@@ -158,7 +158,7 @@ CLAIMS = [
             "Message passing is taken to be optimal.", lambda m: sbl.threshold(_SPARSE, "optimal")
         ),
         trials={320: 200},
-        quick_trials={100: 30},
+        quick_trials={120: 40},
         finite_size=lambda m: 5 / m,
     ),
     Claim(
@@ -177,7 +177,7 @@ CLAIMS = [
             simulation=lambda m, rng: _errors_as_required(rng, _required(m, "oracle")),
         ),
         trials={200: 600},
-        quick_trials={100: 50},
+        quick_trials={100: 90},
         finite_size=lambda m: 3 / m,
     ),
 ]
