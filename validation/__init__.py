@@ -3,7 +3,7 @@
 from . import factor_graph
 from .claims import Claim, ClaimResult, Control, builtin_claims, check
 from .own_model import model_claims
-from .report import Report, validate
+from .report import Report, builtin_checks, validate
 from .simulation import simulate
 from .trials import on_cluster, run_trials
 
@@ -12,6 +12,7 @@ __all__ = [
     "ClaimResult",
     "Control",
     "Report",
+    "builtin_checks",
     "builtin_claims",
     "check",
     "factor_graph",

@@ -23,7 +23,6 @@ FILE_OPTIONS = ("matrix", "profile", "profile_db", "covariance", "noise_cov")
 _OPTIONS = [
     click.option(
         "--matrix",
-        required=True,
         metavar="FILE|FAMILY:NxM",
         help=f"Your matrix, used as given, or a family: {', '.join(_FAMILIES)}.",
     ),
@@ -74,8 +73,10 @@ def build_model(
     return Model(law, family, output=named_output(output), field=field, **noise)
 
 
-def read_matrix(source: str) -> matrices.Matrix:
+def read_matrix(source: str | None) -> matrices.Matrix:
     """A family such as ``iid:500x1000``, or a file."""
+    if source is None:
+        raise ValueError("--matrix must be given: a file, or a family such as iid:500x1000")
     name, _, size = source.lower().partition(":")
     shape = re.fullmatch(r"(\d+)x(\d+)", size)
     if name in _FAMILIES and shape:

@@ -1,12 +1,13 @@
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from sbltheory import equivalents
 from sbltheory.cli import main
-from sbltheory.validation import builtin_claims
+from sbltheory.validation import builtin_checks
 
 
 @pytest.fixture
@@ -46,7 +47,7 @@ def test_list_names_every_claim(run):
     result = run("--list")
     assert result.exit_code == 0
     listed = [line.split()[0] for line in result.output.splitlines()]
-    assert listed == [claim.name for claim in builtin_claims()]
+    assert listed == [claim.name for claim in builtin_checks()]
 
 
 def test_an_unknown_name_gives_status_2_and_writes_nothing(run):
@@ -54,3 +55,12 @@ def test_an_unknown_name_gives_status_2_and_writes_nothing(run):
     assert result.exit_code == 2
     assert "no claim is named 'trace-lema'" in result.output
     assert not Path("report").exists()
+
+
+def test_a_report_on_an_own_model(run):
+    np.save("A.npy", np.tri(30))
+    assert run("--matrix", "A.npy", "--quick", "--out", "own").exit_code == 0
+    assert pd.read_csv("own/results.csv")[["claim", "verdict"]].values.tolist() == [
+        ["lmmse", "confirmed"]
+    ]
+    assert run("--rate", "0.1").exit_code == 2

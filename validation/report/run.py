@@ -14,11 +14,13 @@ from ..claims.verdict import check_options
 from ..corrections import Correction, CorrectionResult
 from ..experiments import ExperimentResult
 from ..experiments.experiment import Run
+from ..trials import on_cluster, parallel_map
 from .report import Report
 from .selection import Check, choose
 
 # Fewer quick claims than this finish before worker processes have paid for their start.
-_PARALLEL_CLAIMS = 5
+_PARALLEL_QUICK_CLAIMS = 5
+_PARALLEL_CLAIMS = 20
 
 
 def validate(
@@ -28,6 +30,7 @@ def validate(
     quick: bool = False,
     seed: int = 0,
     workers: int | None = None,
+    cluster: Any = None,
     progress: bool | None = None,
     on_result: Callable[[Any], object] | None = None,
 ) -> Report:
@@ -37,29 +40,28 @@ def validate(
     experiments; ``None`` is every built-in one. One whose code raises is inconclusive, with the
     error as its reason, and the others still run; `check` gives a claim's traceback.
     ``on_result`` is called as each finishes.
-    The results are the same for any ``workers``.
+    The results are the same for any ``workers``, and on a Dask ``cluster``.
 
     >>> validate("trace-lemma", quick=True)
     1 confirmed, 0 refuted, 0 inconclusive
     """
-    from joblib import Parallel, delayed
-
     chosen = choose(claims)
     check_options(seed, workers)
     if out is not None:
         Path(out).expanduser().mkdir(parents=True, exist_ok=True)
     run = partial(_check_or_explain, quick=quick, seed=seed)
-    # Quick claims are too short to split, so workers take whole claims; otherwise they take trials.
-    if quick and len(chosen) >= _PARALLEL_CLAIMS:
-        jobs = (delayed(run)(claim, workers=1, progress=False) for claim in chosen)
-        finished = Parallel(workers or -1, return_as="generator", batch_size=1)(jobs)
-    else:
-        finished = (run(claim, workers=workers, progress=progress) for claim in chosen)
     results = []
-    for result in finished:
-        results.append(result)
-        if on_result:
-            on_result(result)
+    with on_cluster(cluster):
+        # With many claims, or ones too short to split, workers take whole claims and not trials.
+        if len(chosen) >= (_PARALLEL_QUICK_CLAIMS if quick else _PARALLEL_CLAIMS):
+            alone = partial(run, workers=1, progress=False)
+            finished = parallel_map(alone, chosen, workers, batch_size=1)
+        else:
+            finished = (run(claim, workers=workers, progress=progress) for claim in chosen)
+        for result in finished:
+            results.append(result)
+            if on_result:
+                on_result(result)
     report = Report(
         [result for result in results if isinstance(result, ClaimResult)],
         quick=quick,
