@@ -173,6 +173,8 @@ class _Run:
     def __init__(self, tracker: LinearTracker, stages: list[Stage], is_constant: bool) -> None:
         self.tracker, self.stages, self.is_constant = tracker, stages, is_constant
         self.f = tracker.chain.correlation
+        # Poles such as ±f can cancel in the weights, but not for as many steps as there are poles.
+        self.patience = len(np.unique(self.f)) if is_constant else math.inf
 
     def at(self, time: int) -> Stage:
         return self.stages[min(time, len(self.stages)) - 1]
@@ -185,7 +187,7 @@ class _Run:
 
         def terms() -> Iterator[Term]:
             noise[:] = 0
-            last, carried = min(end, time + len(corrections)), 0 * B
+            last, carried, quiet = min(end, time + len(corrections)), 0 * B, 0
             if time > end:
                 yield time, -B
                 carried = B * self.f ** (time - end)
@@ -199,9 +201,11 @@ class _Run:
                 noise[:] += truth.noise_var * abs2(weight).sum(axis=1)
                 yield step, H - B if step == time else H
                 carried = (carried - H) * self.f
-                left = abs2(H if self.is_constant else carried).sum(axis=0) @ powers
-                if step < time and left <= _NEGLIGIBLE * noise.sum():
-                    return
+                if step < time:
+                    floor = _NEGLIGIBLE * noise.sum()
+                    quiet = quiet + 1 if abs2(H).sum(axis=0) @ powers <= floor else 0
+                    if quiet >= self.patience or abs2(carried).sum(axis=0) @ powers <= floor:
+                        return
                 _require_affordable(last - step, stage)
 
         signal = truth.variances(terms)
@@ -211,8 +215,9 @@ class _Run:
         """The smoother's gains on the innovations after ``time``."""
         if time >= end:
             return
-        root, first = self.at(time).root, 0.0
+        root, largest, quiet = self.at(time).root, 0.0, 0
         cross = B if self.tracker.is_diagonal else B @ root @ adjoint(root)
+        floor = _NEGLIGIBLE * abs2(cross).sum(axis=0)
         for step in range(time + 1, end + 1):
             stage = self.at(step)
             if self.tracker.is_diagonal:
@@ -225,8 +230,9 @@ class _Run:
                 cross = cross - seen @ adjoint(stage.gain)
             yield correction
             size = abs2(correction).sum()
-            first = max(first, size)
-            if self.is_constant and size <= _NEGLIGIBLE * first:
+            largest = max(largest, size)
+            quiet = quiet + 1 if size <= _NEGLIGIBLE * largest else 0
+            if quiet >= self.patience or (quiet and (abs2(cross).sum(axis=0) <= floor).all()):
                 return
             _require_affordable(step - time, stage)
             checks.dense_size("the smoother's gains", (step - time, *correction.shape))

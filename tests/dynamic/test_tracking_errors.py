@@ -274,3 +274,15 @@ def test_require():
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call(case("real")[0])
+
+
+@pytest.mark.parametrize("poles", [[1, -1], [1, 1j, -1, -1j]])
+@pytest.mark.parametrize(("steps", "lag"), [(20, 0), (20, 9), (20, -1), (None, 0), (None, None)])
+def test_mismatch_outlasts_weights_that_cancel(poles, steps, lag):
+    A, f = np.ones((1, len(poles))), 0.9 * np.array(poles)
+    model = sbl.DynamicModel(priors.Gaussian(1), A, correlation=f, noise_var=1)
+    matched, nearly = (
+        sbl.predict(model, assumed=assumed, target=A, steps=steps, lag=lag).mse
+        for assumed in (None, model.replace(noise_var=1 + 1e-9))
+    )
+    assert nearly == pytest.approx(matched, rel=1e-8)
