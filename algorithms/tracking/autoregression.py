@@ -56,9 +56,11 @@ class Dynamics(NamedTuple):
 
     def forecast(self, mean: Array, variance: Array, steps: int) -> tuple[Array, Array]:
         innovation = self.innovation if self.innovation.ndim == 1 else self.innovation.diagonal()
-        for _ in range(steps):
-            mean = self.correlation * mean
-            variance = abs2(self.correlation) * variance + innovation.real
+        f, added = self.correlation, innovation.real
+        while steps:
+            if steps % 2:
+                mean, variance = f * mean, abs2(f) * variance + added
+            f, added, steps = f * f, (1 + abs2(f)) * added, steps // 2
         return mean, variance
 
 

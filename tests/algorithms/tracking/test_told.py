@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from algorithms.tracking import track
+from algorithms.tracking import Tracker, track
 from sbltheory.fields import normal
 from sbltheory.priors import Gaussian
 from tests.algorithms.tracking.dense import ar_joint, conditioned, draw, joint, log_likelihood
@@ -115,3 +115,13 @@ def test_short_records_smooth_from_both_ends(steps):
     found = track(A, Y, "kalman", lag=None, **told)
     np.testing.assert_allclose([found.mean, found.variance], [mean, covariance.diagonal(0, 1, 2)])
     assert found.log_evidence == pytest.approx(log_likelihood(law, Y, "real"))
+
+
+@pytest.mark.parametrize("ahead", [1, 6, 37, 10**12])
+def test_a_far_forecast_is_quick_and_exact(ahead):
+    f = np.array([0.9j, 1])
+    tracker = Tracker("kalman", prior=Gaussian(2), correlation=f, noise_var=1)
+    now = tracker.step(np.eye(2), [1, 2])
+    later, kept = tracker.estimate(-ahead), abs(f) ** (2 * ahead)
+    np.testing.assert_allclose(later.mean, f**ahead * now.mean)
+    np.testing.assert_allclose(later.variance, kept * now.variance + 2 * (1 - kept))
