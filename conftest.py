@@ -4,6 +4,8 @@ from pathlib import Path
 
 import matplotlib
 import pytest
+import scipy.linalg  # noqa: F401  (loads the BLAS that is limited below)
+from threadpoolctl import threadpool_limits
 
 matplotlib.use("Agg")
 
@@ -12,6 +14,13 @@ matplotlib.use("Agg")
 def _scratch_directory(tmp_path, monkeypatch):
     """Examples may write files; keep them out of the checkout."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_thread():
+    """Test processes run side by side, and BLAS threads would only fight over the cores."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

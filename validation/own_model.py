@@ -64,7 +64,7 @@ def _claim(sweep: Sweep, method: str, options: dict[str, Any], trials: int | Non
     def simulation(size: int, rng: np.random.Generator) -> dict[str, Array]:
         return {"mse": trial(rng)[0, :, 0]}
 
-    counts = [trials, trials]
+    counts = [trials or 0] * 2
     if trials is None:
         pilot = run_trials(
             lambda rng: trial(rng)[0, :, 0], _PILOT_TRIALS, seed=(1, 1), label="pilot"

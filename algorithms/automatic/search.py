@@ -31,9 +31,8 @@ _MOST_REGROWN, _POOL = 20, 200
 def search(problem: Problem, hint: Fit | None) -> Candidate:
     """For a learned prior, or a given Bernoulli-Gaussian one. ``hint`` suggests one more start."""
     prior, matrix = problem.held_prior, problem.matrix
-    scaled = matrix.unit_columns
-    if prior is not None:
-        scaled = matrix.scaled(np.sqrt(prior.variances) * (scaled.scales > 0))
+    unit = matrix.unit_columns
+    scaled = unit if prior is None else matrix.scaled(np.sqrt(prior.variances) * (unit.scales > 0))
     B, kappa = scaled.entries, KAPPA[problem.field]
     energies = abs2(B).sum(axis=0)
     noise_var = problem.held_noise_var

@@ -196,9 +196,8 @@ def _check_assumed(model: AnyModel, assumed: AnyModel) -> None:
         is_same = np.array_equal(true.array, other.array)
     elif is_same and true is not other and not isinstance(true, IID | PartialDFT | RowOrthogonal):
         # Families with parameters beyond their size are equal if they draw alike.
-        is_same = np.array_equal(
-            *(family.sample(np.random.default_rng(0), "complex") for family in (true, other))
-        )
+        ours, theirs = (kind.sample(np.random.default_rng(0), "complex") for kind in (true, other))
+        is_same = np.array_equal(ours, theirs)
     if not is_same or repr(assumed.given_output) != repr(model.given_output):
         raise ValueError(
             "assumed must have the model's own matrix and output; use model.replace(...)"

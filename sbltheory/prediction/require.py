@@ -58,6 +58,7 @@ def require(
         sweep = Sweep(model, {solve_for: values}, checked)
         return predicted_columns(sweep, name, checked)["nmse_db"]
 
+    ladder: Array
     if is_rows:
         most = min(model.m * (_MOST_ROWS_PER_COLUMN if is_iid else 1), 2**52)
         ladder = np.unique(np.clip(np.round(model.n * 2.0 ** np.arange(-53, 53)), 1, most))

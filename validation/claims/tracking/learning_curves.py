@@ -34,7 +34,7 @@ def _by_block(squares: Array) -> Array:
 
 
 def _bound(steps: int, correlation: float = _F) -> dict[str, Array]:
-    told = _TOLD | {"correlation": correlation}
+    told: dict[str, Any] = _TOLD | {"correlation": correlation}
     genie = algorithms.track(_matrices(steps), np.zeros((steps, _N)), "kalman", **told)
     return dict.fromkeys(_online(), _by_block(genie.variance))
 
