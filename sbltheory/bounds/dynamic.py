@@ -21,7 +21,7 @@ from .fisher import Information
 from .marginal import information
 from .precision import EPS
 from .setting import Setting
-from .signal import _on_signal
+from .signal import on_signal
 
 _FORMS = ("exact", "whittle", "hybrid", "large-system")
 
@@ -123,4 +123,4 @@ def recursive_information(
             raise AssumptionError("a singular prior has infinite information; predict applies")
         ((_, root),) = error_roots(chain, A[..., kept] / math.sqrt(model.noise_var), [query])
         rows[np.ix_(kept, kept)] = np.linalg.inv(root)
-    return _on_signal(setting, rows, ~np.isin(np.arange(model.m), kept), is_root=True)
+    return on_signal(setting, rows, ~np.isin(np.arange(model.m), kept), is_root=True)

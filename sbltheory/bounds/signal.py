@@ -37,7 +37,7 @@ def conditional_information(
             is_known[np.asarray(support) if np.size(support) else []] = False
         except IndexError:
             raise ValueError(f"support must be indices below {model.m}, or a mask") from None
-    return _on_signal(setting, _data_root(setting), is_known, is_root=True)
+    return on_signal(setting, _data_root(setting), is_known, is_root=True)
 
 
 def bayesian_information(model: Model, *, seed: int = 0) -> Information:
@@ -148,14 +148,14 @@ def _precision(setting: Setting, prior: Array) -> Array:
 
 def _with_prior(setting: Setting, prior: Array, is_known: Array) -> Information:
     """From the precision if that is accurate enough, else from its root, which is slower."""
-    result = _on_signal(setting, _precision(setting, prior), is_known, is_root=False)
+    result = on_signal(setting, _precision(setting, prior), is_known, is_root=False)
     if not result.nullity and result.factor.worst_error < GOAL:
         return result
     root = np.vstack([_data_root(setting), np.diag(prior) if prior.ndim == 1 else prior])
-    return _on_signal(setting, root, is_known, is_root=True)
+    return on_signal(setting, root, is_known, is_root=True)
 
 
-def _on_signal(setting: Setting, values: Array, is_known: Array, *, is_root: bool) -> Information:
+def on_signal(setting: Setting, values: Array, is_known: Array, *, is_root: bool) -> Information:
     names: list[str] = [f"x[{i}]" for i in range(setting.model.m)]
     if setting.model.field == "complex":
         values = np.block([[values.real, -values.imag], [values.imag, values.real]])

@@ -15,7 +15,7 @@ from ..errors import AssumptionError, ConvergenceError
 from ..fields import Array, abs2
 from ..matrices import IID, Fixed
 from ..prediction.averaging import average
-from ..prediction.oracle import _size_proposal
+from ..prediction.oracle import size_proposal
 from ..prediction.request import Errors, Kind, Request
 from ..priors import BernoulliGaussian
 from ..state_evolution.channel import GaussianChannel
@@ -306,7 +306,7 @@ class _Task:
         if self.is_sparse and isinstance(prior, BernoulliGaussian):
             law = prior.support_size_law(model.m)
             energy = model.static.signal_energy / (model.m * prior.rate) or 1.0
-            proposal = _size_proposal(law, model.n, self.noise_var / energy)
+            proposal = size_proposal(law, model.n, self.noise_var / energy)
         sums = np.zeros((2 - self.is_matched, len(self.points)))
 
         def sample(rng: np.random.Generator) -> tuple[Array, Array]:

@@ -87,7 +87,7 @@ def _sampled(request: Request, size_law: Array, rate: float) -> Errors:
     noise_var = np.maximum(request.noise_var, 1e-60 * energies.mean() or 1.0)[:, None]
     alone = variances * noise_var / (noise_var + energies)
     loadings = None if target is None else abs2(target).T
-    proposal = _size_proposal(size_law, model.n, noise_var[:, 0] / (energies.mean() or 1.0))
+    proposal = size_proposal(size_law, model.n, noise_var[:, 0] / (energies.mean() or 1.0))
     clusters = Clusters(first * np.sqrt(variances), variances, noise_var, rate)
 
     def sample(rng: np.random.Generator) -> tuple[Array, Array]:
@@ -109,7 +109,7 @@ def _sampled(request: Request, size_law: Array, rate: float) -> Errors:
     return average(request, sample, control_mean, least=64, work=work)
 
 
-def _size_proposal(size_law: Array, n: int, relative_noise: Array) -> Array:
+def size_proposal(size_law: Array, n: int, relative_noise: Array) -> Array:
     """Draw support sizes in proportion to their share of the error on an i.i.d. matrix.
 
     At high SNR, rare supports with more than n members can set the mean; plain sampling would
