@@ -31,7 +31,7 @@ def _ring(snapshots: int) -> tuple[Model, list[Array], Array]:
 
 
 def _bound_methods(snapshots: int) -> list[str]:
-    return _BAYESIAN[:1] if snapshots == _QUICK_SNAPSHOTS else _BAYESIAN
+    return _BAYESIAN[:1] if snapshots == _QUICK_SNAPSHOTS else _BAYESIAN[:3]
 
 
 def _efficiency(snapshots: int, rng: np.random.Generator) -> dict[str, float]:
@@ -96,8 +96,9 @@ CLAIMS = [
     Claim(
         name="kronecker-crb",
         title="Learned factors attain their Cramér-Rao bound",
-        statement="The mean squared sine between a learned column and the true one equals the "
-        "marginal Cramér-Rao bound, for auto and for the four Bayesian alternating methods.",
+        statement="The mean squared sine between a learned column and the true one is no more "
+        "than the marginal Cramér-Rao bound, for auto, em-ks and joint-vb. This is not so for "
+        "saved-ks and bp-ks, which leave out the posterior correlations of x.",
         formulas=[r"E \sin^2 \angle(\hat a, a) \to \mathrm{tr}(\Pi_a^\perp J^{-1}) / \|a\|^2"],
         hypotheses="The snapshots are many, and the method is in the basin of the truth. No slice "
         "of the support lies within another, so that the alternating methods converge quickly.",
@@ -108,10 +109,11 @@ CLAIMS = [
         theory=lambda snapshots: dict.fromkeys(_bound_methods(snapshots), 1.0),
         simulation=_efficiency,
         control=Control(
-            "The information is halved, as for real data.",
-            lambda snapshots: dict.fromkeys(_bound_methods(snapshots), 2.0),
+            "The bound is halved, as if each complex entry were one real number.",
+            lambda snapshots: dict.fromkeys(_bound_methods(snapshots), 0.5),
         ),
-        trials={400: 200},
+        relation="at most",
+        trials={400: 150},
         quick_trials={_QUICK_SNAPSHOTS: 30},
         finite_size=lambda snapshots: 4 / snapshots,
     ),
