@@ -38,12 +38,6 @@ class Dynamics(NamedTuple):
     def powers(self) -> Array:
         return self.variances if self.variances.ndim == 1 else self.variances.diagonal().real
 
-    @property
-    def is_reversible(self) -> bool:
-        """Whether the states are stationary, with the same law backwards."""
-        f, q, p, _ = self
-        return p.ndim == 1 and not f.imag.any() and np.allclose(q, p * (1 - abs2(f)), 1e-13, 0)
-
     def subset(self, kept: Array) -> "Dynamics":
         """Of these components alone."""
         block = kept if self.variances.ndim == 1 else np.ix_(kept, kept)
@@ -133,11 +127,12 @@ def estimate(
 
 def _quickly_smoothed(dynamics: Dynamics, A: Array, Y: Array) -> Moments | None:
     """By a route that the model's structure allows, if there is one."""
-    is_reversible = A.ndim == 2 and dynamics.is_reversible and not np.isnan(Y).any()
     if dynamics.variances.ndim == 1 and diagonal_motion.is_affordable(A, len(Y)):
         with contextlib.suppress(CancellationError):
-            return diagonal_motion.smooth(*dynamics, A, Y, is_reversible=is_reversible)
-    return _from_both_ends(dynamics, A, Y) if is_reversible else None
+            return diagonal_motion.smooth(*dynamics, A, Y)
+    if A.ndim == 2 and diagonal_motion.is_reversible(*dynamics[:3]) and not np.isnan(Y).any():
+        return _from_both_ends(dynamics, A, Y)
+    return None
 
 
 def _from_both_ends(dynamics: Dynamics, A: Array, Y: Array) -> Moments:

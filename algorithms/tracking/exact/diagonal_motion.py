@@ -1,4 +1,4 @@
-"""Full smoothing for a diagonal transition and white noise, in few operations a step.
+"""Full smoothing for a diagonal transition and independent noise, in few operations a step.
 
 With the predicted covariance V and the message (r, N) for the predicted state, the smoothed
 means and variances obey one scalar recursion per component, so no two m by m matrices are ever
@@ -22,6 +22,8 @@ _BUDGET = 2**21
 # The numbers in a block of covariances that still fits a processor's cache.
 _BLOCK = 2**15
 _CHECK_EVERY = 16
+# Smaller powers of a transition add nothing, and squaring them would reach slow subnormal numbers.
+_VANISHED = 1e-100
 
 
 def is_affordable(A: Array, steps: int) -> bool:
@@ -29,23 +31,26 @@ def is_affordable(A: Array, steps: int) -> bool:
     return steps * n * (m + n) <= max(_BUDGET, 2 * A.size)
 
 
-def smooth(
-    f: Array, q: Array, p: Array, noise_var: float, A: Array, Y: Array, *, is_reversible: bool
-) -> Moments:
+def is_reversible(f: Array, q: Array, p: Array) -> bool:
+    """Whether the states are stationary, with the same law backwards."""
+    return p.ndim == 1 and not f.imag.any() and np.allclose(q, p * (1 - abs2(f)), 1e-13, 0)
+
+
+def smooth(f: Array, q: Array, p: Array, noise_var: Array | float, A: Array, Y: Array) -> Moments:
     """q and p are the variances of the innovations and of the first state.
 
     Raises ``CancellationError`` if the model needs a more careful form.
     """
     checks.dense_size("the covariance of the state", (len(p), len(p)))
-    if not noise_var > 0:
+    noise = np.full(Y.shape[1], noise_var)
+    if not noise.all():
         raise CancellationError
     seen = ~np.isnan(Y)
     if not seen.all():
         A, Y = A * seen[..., None], np.where(seen, Y, 0)
-    passes = _Passes(f, q, noise_var, A, len(Y))
+    passes = _Passes(f, q, noise, A, len(Y))
     passes.forwards(p, Y)
-    # The variances of a reversible model are the same from both ends.
-    first = len(Y) // 2 if is_reversible and A.ndim == 2 else 0
+    first = len(Y) // 2 if A.ndim == 2 and is_reversible(f, q, p) else 0
     passes.backwards(first)
 
     added = q * passes.r
@@ -58,15 +63,15 @@ def smooth(
         raise CancellationError
     variance = np.concatenate([variance[::-1][:first], variance])
     mean = _accumulated(f, added)[..., None]
-    log_det = passes.log_det - np.count_nonzero(~seen) * math.log(noise_var)
+    log_det = passes.log_det - float((~seen).sum(axis=0) @ np.log(noise))
     return Moments(mean, variance, None, None, [passes.whites[seen][:, None]], [log_det])
 
 
 class _Passes:
     """Keeps each step's gain and whitener, from which blocks of covariances are rebuilt."""
 
-    def __init__(self, f: Array, q: Array, noise_var: float, A: Array, steps: int) -> None:
-        self.f, self.q, self.noise_var, self.A, self.steps = f, q, noise_var, A, steps
+    def __init__(self, f: Array, q: Array, noise: Array, A: Array, steps: int) -> None:
+        self.f, self.q, self.noise, self.A, self.steps = f, q, noise, A, steps
         n, m = A.shape[-2:]
         self.m, self.length = m, min(max(math.isqrt(steps) // 2, _BLOCK // m**2, 1), steps)
         self.outer = np.outer(np.append(f, 1), f.conj()).astype(A.dtype)
@@ -76,7 +81,8 @@ class _Passes:
         self.whiteners = np.empty((steps, n, n), A.dtype)
         self.whites, self.r = np.empty((steps, n), A.dtype), np.empty((steps, m), A.dtype)
         self.N, self.NV, self.loss = np.empty((steps, m)), np.empty((steps, m)), np.empty(steps)
-        self.checkpoints: list[Array] = []
+        self.spacing = 1 if steps * m * m <= _BUDGET // 8 else self.length
+        self.checkpoints = np.empty((math.ceil(steps / self.spacing), m, m), A.dtype)
         self.settled = steps
         """From this step on, every gain is that of the step before."""
 
@@ -88,15 +94,15 @@ class _Passes:
         V_diagonal += p
         sizes, before, is_constant = np.empty(Y.shape, A.dtype), V, A.ndim == 2
         for t, design in enumerate(np.broadcast_to(A, (len(Y), n, m))):
-            if t % self.length == 0:
-                self.checkpoints.append(V.copy())
-            np.dot(state, design.conj().T, seen)
+            if t % self.spacing == 0:
+                self.checkpoints[t // self.spacing] = V
+            state.dot(design.conj().T, seen)
             residual -= data[t]
-            np.dot(design, cross, S)
-            S_diagonal += self.noise_var
+            design.dot(cross, S)
+            S_diagonal += self.noise
             sizes[t] = S_diagonal
             self.whiteners[t] = whitener = whitener_of(S)
-            gain = np.dot(seen, whitener.conj().T, gains[t])
+            gain = seen.dot(whitener.conj().T, gains[t])
             if is_constant and t % _CHECK_EVERY == 0:
                 before = V.copy()
             elif is_constant and t % _CHECK_EVERY == 1 and has_settled(V, before):
@@ -107,7 +113,7 @@ class _Passes:
             if t + 1 == self.settled:
                 break
         end = self.settled
-        if not sizes[:end].real.max() < MAX_LOSS * self.noise_var:
+        if not (sizes[:end].real < MAX_LOSS * self.noise).all():
             raise CancellationError
         self.whites[:end] = -gains[:end, m].conj()
         logs = np.log(self.whiteners[:end].diagonal(0, 1, 2).real)
@@ -125,7 +131,7 @@ class _Passes:
         if self.settled < self.steps:
             self._back_while_settled(later, outer)
         messages = np.empty((self.length, m + 1, m), A.dtype)
-        covariances = np.empty((self.length, m, m), A.dtype)
+        room = np.empty((self.length, m, m), A.dtype)
         for start in reversed(range(0, self.settled, self.length)):
             end = min(start + self.length, self.settled)
             middle = min(max(start, first), end)
@@ -134,9 +140,9 @@ class _Passes:
                 later = np.multiply(later, outer, messages[t - start])
                 self._step_back(later, self.gains[t], whitened[t - start])
             if middle < end:
-                self._rebuild(covariances[: end - start], start)
+                V = self._covariances(start, room[: end - start])
                 block = slice(middle - start, end - start)
-                self._read(middle, end, messages[block, :m], covariances[block])
+                self._read(middle, end, messages[block, :m], V[block])
                 self.r[middle:end] = messages[block, m].conj()
             row = later[m]
             for t in reversed(range(start, middle)):
@@ -155,20 +161,30 @@ class _Passes:
     def _back_while_settled(self, message: Array, outer: Array) -> None:
         m, end, N = self.m, self.settled, message[:-1]
         gain, B = self.gains[end - 1], self.whiteners[end - 1] @ self.A
-        for t in reversed(range(max(end, self.first), self.steps)):
-            before = N.copy() if t % _CHECK_EVERY == 0 else None
-            message *= outer
-            self._step_back(message, gain, B)
-            is_last = before is not None and has_settled(N, before)
-            self._read(max(end, self.first) if is_last else t, t + 1, N[None], self.steady[None])
-            if is_last:
+        first, held = (
+            max(end, self.first),
+            np.empty((min(self.length, _CHECK_EVERY), m, m), N.dtype),
+        )
+        for stop in range(self.steps, first, -len(held)):
+            block = held[: stop - first]
+            for slot in block[::-1]:
+                before = N.copy()
+                message *= outer
+                self._step_back(message, gain, B)
+                slot[:] = N
+            self._read(stop - len(block), stop, block, self.steady[None])
+            if has_settled(N, before):
+                self._read(first, stop - len(block) + 1, N[None], self.steady[None])
                 break
         loop = adjoint(np.diag(self.f) - self.f[:, None] * gain[:m] @ B)
         self.r[end:] = _accumulated(loop, (self.whites[end:] @ B.conj())[::-1].copy())[::-1]
         message[m] = self.r[end].conj()
 
-    def _rebuild(self, covariances: Array, start: int) -> None:
-        covariances[0] = self.checkpoints[start // self.length]
+    def _covariances(self, start: int, covariances: Array) -> Array:
+        """The predicted ones from this step on, rebuilt in the given room unless all were kept."""
+        if self.spacing == 1:
+            return self.checkpoints[start:]
+        covariances[0] = self.checkpoints[start // self.spacing]
         diagonals = covariances.reshape(len(covariances), -1)[:, :: self.m + 1]
         gains, outer = self.gains[start:, :-1].swapaxes(1, 2), self.outer[:-1]
         for before, V, diagonal, K in zip(
@@ -176,9 +192,10 @@ class _Passes:
         ):
             np.multiply(self.gemm(-1.0, K, K, 1.0, before.T, 2).T, outer, V)
             diagonal += self.q
+        return covariances
 
     def _read(self, start: int, end: int, N: Array, V: Array) -> None:
-        """Take the diagonals of these steps. One pair of matrices may stand for them all."""
+        """Take the diagonals of these steps. One matrix may stand for them all."""
         self.N[start:end] = curvature = N.diagonal(0, 1, 2).real
         self.NV[start:end] = np.vecdot(V, N).real
         predicted = V.diagonal(0, 1, 2).real
@@ -191,7 +208,7 @@ class _Passes:
 def _accumulated(factor: Array, terms: Array) -> Array:
     """``terms[t] += factor terms[t − 1]`` for all t, by doubling. A 1-D factor is a diagonal."""
     reach = 1
-    while reach < len(terms) and factor.any():
+    while reach < len(terms) and (factor := np.where(abs(factor) > _VANISHED, factor, 0)).any():
         if factor.ndim == 1:
             terms[reach:] += factor * terms[:-reach]
             factor = factor * factor

@@ -1,5 +1,6 @@
 """The Kalman filter and smoother for a :class:`StateSpace`."""
 
+import contextlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,9 @@ from numpy.typing import ArrayLike
 
 from sbltheory.fields import Array, Field
 
-from ..exact.moments import log_density, moments
+from ..exact import diagonal_motion
+from ..exact.moments import Moments, log_density, moments
+from ..exact.steps import CancellationError
 from ..inputs import lag_of
 from .diffuse import diffuse_moments
 from .state_space import StateSpace
@@ -59,11 +62,28 @@ def kalman(
     (array([1.25, 3.25]), array([0.25, 0.75]), array([0.25]))
     """
     data, field = checked_model(model).checked_data(Y)
-    stages, lag, start = model.stages(data), lag_of(lag), np.zeros((model.m, 1), data.dtype)
+    lag, start = lag_of(lag), np.zeros((model.m, 1), data.dtype)
     if len(model.diffuse):
+        stages = model.stages(data)
         found, evidence = diffuse_moments(stages, start, model.diffuse, lag, covariances, field)
     else:
-        found = moments(stages, start, lag, covariances=covariances)
+        quick = _quickly_smoothed(model, data) if lag is None and not covariances else None
+        found = quick or moments(model.stages(data), start, lag, covariances=covariances)
         evidence = log_density(found.whites, found.log_dets, field)
     mean = np.ascontiguousarray(found.mean[..., 0])
     return States(mean, found.variance, found.covariance, found.lag_one, evidence, field, lag)
+
+
+def _quickly_smoothed(model: StateSpace, Y: Array) -> Moments | None:
+    """If all but the observation is constant and diagonal, and the state has a mean of zero."""
+    arrays, diagonals = model.arrays, []
+    for name in ("transition", "process_cov", "initial_cov", "noise_cov"):
+        diagonals.append(arrays[name] if arrays[name].ndim == 1 else arrays[name].diagonal())
+        if model.varies(name) or np.count_nonzero(arrays[name]) > np.count_nonzero(diagonals[-1]):
+            return None
+    (f, q, p, noise), A = diagonals, np.ascontiguousarray(arrays["observation"], Y.dtype)
+    has_mean = arrays["drift"].any() or arrays["initial_mean"].any()
+    if not has_mean and abs(f).max() <= 1 and diagonal_motion.is_affordable(A, len(Y)):
+        with contextlib.suppress(CancellationError):
+            return diagonal_motion.smooth(f, q.real, p.real, noise.real, A, Y - arrays["offset"])
+    return None

@@ -36,6 +36,7 @@ def test_kalman_conditions_the_joint_law(field, lag, noise):
 @pytest.mark.parametrize("gap", [False, True])
 def test_a_settled_filter_is_still_exact(field, lag, gap, monkeypatch):
     monkeypatch.setattr("algorithms.tracking.exact.smoother._BUDGET", 1)
+    monkeypatch.setattr("algorithms.tracking.exact.diagonal_motion._BUDGET", 1)
     A, Y, told, law = case(field, False, T=70)
     if gap:
         Y[45, 0] = np.nan
@@ -109,7 +110,8 @@ def test_correlated_components():
 
 
 @pytest.mark.parametrize("steps", [1, 2, 3, 8])
-def test_short_records_smooth_from_both_ends(steps):
+def test_short_records_smooth_from_both_ends(steps, monkeypatch):
+    monkeypatch.setattr("algorithms.tracking.exact.diagonal_motion.is_affordable", lambda *_: False)
     A, Y, told, law = case("real", False, T=steps)
     mean, covariance, _ = conditioned(law, Y, None)
     found = track(A, Y, "kalman", lag=None, **told)
