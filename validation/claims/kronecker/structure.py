@@ -165,6 +165,6 @@ CLAIMS = [
             lambda: {"variance of an entry": np.full(3, 1 / np.sum(_COHERENT[1] ** 2))},
         ),
         trials=1000,
-        axis="correlation of the slices",
+        axis="case, by growing correlation of the slices",
     ),
 ]
