@@ -73,6 +73,16 @@ def _fewest_rows_for_vamp(m: int, rng: np.random.Generator) -> float:
     return (failing + enough) / (2 * m)
 
 
+def _extrapolated_threshold(m: int, rng: np.random.Generator) -> float:
+    """Passing the bottleneck in finite time takes extra rows, a share that falls as m^(-2/3)."""
+    large, small, weight = (
+        _fewest_rows_for_vamp(m, rng),
+        _fewest_rows_for_vamp(m // 4, rng),
+        4 ** (2 / 3),
+    )
+    return (weight * large - small) / (weight - 1)
+
+
 def _design(m: int) -> sbl.Model:
     return sbl.Model(priors.Sparse(m // 2), matrices.IID(2 * m, m), snr_db=7)
 
@@ -148,18 +158,19 @@ CLAIMS = [
         "fixed point left but zero. That takes more than the ρm measurements which determine x.",
         formulas=[r"\frac{n}{m} > \sup_w \frac{\mathrm{mmse}(w)}{w}"],
         hypotheses="A is i.i.d. Gaussian, the prior is known, and m is large.",
-        experiment=f"A Bernoulli-Gaussian prior with ρ = {_RATE}. A trial bisects for the "
-        "least n/m "
-        "at which m iterations of VAMP return x. The size is m, and a bias of 5/m is allowed.",
+        experiment=f"A Bernoulli-Gaussian prior with ρ = {_RATE}. A trial bisects for the least "
+        "n/m at which m iterations of VAMP return x, at the sizes m and m/4. A pilot run put that "
+        "10%, 6% and 4% above the limit at m = 120, 240 and 480, so the two are extrapolated in "
+        "m^(−2/3). A bias of 4/m is allowed.",
         basis="proved",
         theory=lambda m: sbl.threshold(_SPARSE),
-        simulation=_fewest_rows_for_vamp,
+        simulation=_extrapolated_threshold,
         control=Control(
             "Message passing is taken to be optimal.", lambda m: sbl.threshold(_SPARSE, "optimal")
         ),
-        trials={320: 200},
-        quick_trials={120: 40},
-        finite_size=lambda m: 5 / m,
+        trials={400: 350},
+        quick_trials={120: 32},
+        finite_size=lambda m: 4 / m,
     ),
     Claim(
         name="required-measurements",
