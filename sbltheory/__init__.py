@@ -5,7 +5,16 @@ Describe a problem as a :class:`Model` or a :class:`DynamicModel`, then call :fu
 in :mod:`sbltheory.validation`.
 """
 
-from . import bounds, equivalents, free_energy, hyperparameters, matrices, outputs, priors
+from . import (
+    bounds,
+    equivalents,
+    free_energy,
+    hyperparameters,
+    kronecker,
+    matrices,
+    outputs,
+    priors,
+)
 from .dynamic import Autocorrelation, DynamicModel, Jakes
 from .errors import AssumptionError, ConvergenceError, ConvergenceWarning
 from .files import load
@@ -36,6 +45,7 @@ __all__ = [
     "free_energy",
     "hyperparameters",
     "identify",
+    "kronecker",
     "landscape",
     "load",
     "matrices",
