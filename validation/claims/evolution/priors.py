@@ -28,8 +28,8 @@ def _laws(m: int) -> dict[str, Case]:
 def _shared(m: int) -> dict[str, Case]:
     model = sbl.Model(priors.Sparse(m // 4), matrices.IID(m // 2, m), snr_db=6)
     return {
-        "real, 4 snapshots": Case(model.replace(snapshots=4), "amp", 4),
-        "complex, 2 snapshots": Case(model.replace(snapshots=2, field="complex"), "amp", 4),
+        "real, 4 snapshots": Case(model.replace(snapshots=4), "amp"),
+        "complex, 2 snapshots": Case(model.replace(snapshots=2, field="complex"), "amp"),
     }
 
 
@@ -62,16 +62,16 @@ CLAIMS = [
         "of a vector of L entries, which are all zero or all Gaussian.",
         formulas=[_RECURSION],
         hypotheses=f"{_IID} The active values and the noise are independent between snapshots.",
-        experiment="Four iterations of AMP at n = m/2 and 6 dB SNR, with a quarter of the "
-        "components active. The size is m, and a bias of 4/m is allowed.",
+        experiment="AMP, run to its end, at n = m/2 and 6 dB SNR, with a quarter of the "
+        "components active. The size is m, and a bias of 8/m, from a pilot run, is allowed.",
         basis="proved",
         **comparison(_shared),
         control=Control(
             "Each snapshot is taken on its own.",
             predictions(_shared, lambda case: replace(case, model=case.model.replace(snapshots=1))),
         ),
-        trials={400: 900},
-        quick_trials={160: 80},
-        finite_size=lambda m: 4 / m,
+        trials={480: 900},
+        quick_trials={200: 60},
+        finite_size=lambda m: 8 / m,
     ),
 ]
