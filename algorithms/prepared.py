@@ -42,6 +42,9 @@ class PreparedMatrix:
         self._posterior: GaussianPosterior | None = None
         self._scaled: ScaledMatrix | None = None
 
+    def __repr__(self) -> str:
+        return f"PreparedMatrix({self.n} by {self.m}, {'complex' if self.is_complex else 'real'})"
+
     def apply(self, columns: Array) -> Array:
         """A times (m, k) columns."""
         return self._map.apply(columns)

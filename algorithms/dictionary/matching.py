@@ -23,6 +23,10 @@ class FactorMatch:
     errors: list[Array]
     """The squared sine of the angle between the two; 1 where there is no match."""
 
+    def __repr__(self) -> str:
+        means = ", ".join(f"{errors.mean():.3g}" for errors in self.errors)
+        return f"FactorMatch(mean squared sine by factor: {means})"
+
 
 def match_factors(learned: Sequence[ArrayLike], true: Sequence[ArrayLike]) -> FactorMatch:
     """Pair the columns one to one, for the least sum of squared sines.

@@ -64,6 +64,9 @@ class Tracker:
         self._matrix: Array | None = None
         self.steps, self.log_evidence = 0, 0.0
 
+    def __repr__(self) -> str:
+        return f"Tracker({self.method}, lag {self.lag}, at step {self.steps})"
+
     def step(self, A: ArrayLike, y: ArrayLike) -> Belief:
         """Take one measurement, and return the filtered state. A refused step changes nothing.
 

@@ -229,7 +229,8 @@ class Information:
 
     def __repr__(self) -> str:
         root, is_finite, error = self._reading
-        lines = [f"Information on {len(self.names)} parameters, nullity {self.nullity}"]
+        count = f"{len(self.names)} parameter{'s' * (len(self.names) != 1)}"
+        lines = [f"Information on {count}, nullity {self.nullity}. Cramér-Rao bounds:"]
         width = max(map(len, self.names[:_SHOWN]))
         for i, name in enumerate(self.names[:_SHOWN]):
             bound = f"{float(root[i] @ root[i]):.5g}" if error[i] < 1e-5 else "beyond rounding"

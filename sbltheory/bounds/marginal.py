@@ -30,7 +30,7 @@ def information(model: Any, **options: Any) -> Information:
     >>> from sbltheory import priors
     >>> model = Model(priors.Gaussian(1), [[1.0], [0.0]], noise_var=1, snapshots=100)
     >>> information(model)
-    Information on 2 parameters, nullity 0
+    Information on 2 parameters, nullity 0. Cramér-Rao bounds:
       variances[0]  0.1
       noise_var     0.02
     The data are real.

@@ -29,6 +29,10 @@ class Coupling:
     information: Information
     """On all entries. Different rows of one factor decouple; different factors do not."""
 
+    def __repr__(self) -> str:
+        worst = ", ".join(f"{np.fmax.reduce(values):.3g}" for values in self.inflation)
+        return f"Coupling(largest inflation by factor: {worst})"
+
 
 def coupling(model: Model, second_moment: ArrayLike | None = None, *, seed: int = 0) -> Coupling:
     """The complete-data information on the factors, given ``second_moment = Σ_t E[x_t x_tᴴ]``.

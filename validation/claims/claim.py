@@ -120,6 +120,9 @@ class Claim:
             raise ValueError("steps must be a function that returns (sentence, LaTeX) pairs")
         self._check_trials()
 
+    def __repr__(self) -> str:
+        return f"Claim({self.name}, {self.basis}: {self.title or self.statement})"
+
     def _check_trials(self) -> None:
         if self.quick_trials is not None and (
             self.trials is None or isinstance(self.quick_trials, Mapping) != self.has_sizes
