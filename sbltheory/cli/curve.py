@@ -32,7 +32,8 @@ _BOUNDS = ["oracle", "lmmse"]
     "methods",
     multiple=True,
     metavar="NAME,...",
-    help=f"Any of {', '.join(PREDICTORS)} [default: the one that suits the model].",
+    help=f"Any of {', '.join(PREDICTORS)} [default: the one that suits the model]. "
+    "With --trials, any estimator.",
 )
 @click.option("--trials", type=click.IntRange(0), default=0, help="Simulate this many draws too.")
 @click.option("--workers", type=click.IntRange(1), help="Processes for the simulation.")
@@ -69,6 +70,8 @@ def curve(
             simulate, trials=trials, workers=workers, cluster=cluster, require_theory=not methods
         )
     names = [name.strip() for group in methods for name in group.split(",")]
+    if not trials:
+        _refuse_without_theory(names)
     try:
         table = compute(model, names or None, **options)
     except AssumptionError as refusal:
@@ -90,3 +93,13 @@ def curve(
     if plot:
         with saved_figure(plot) as figure:
             draw(table, ax=figure.subplots())
+
+
+def _refuse_without_theory(names: list[str]) -> None:
+    """An estimator with no prediction is no typing error, so say how to get its curve."""
+    for name in names:
+        if name not in PREDICTORS:
+            from sbltheory import algorithms
+
+            if name in algorithms.METHODS or name in algorithms.TRACKERS:
+                raise ValueError(f"{name} has no predicted error; add --trials to simulate it")

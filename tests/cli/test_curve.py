@@ -68,6 +68,7 @@ def test_a_refused_matrix_gets_both_bounds_and_the_reason(capsys):
         ("--matrix A.mat:A --n 2,3", "n cannot be varied"),
         ("--matrix iid:4x5 --snr-db 0:5:40", "START:STOP:STEP"),
         ("--matrix iid:4x5 --snr-db ten", "--snr-db"),
+        ("--matrix iid:4x5 --rate 0.1 --method omp", "add --trials"),
         ("--matrix iid:4x5 --rate 0.1 --nonzeros 2", "cannot be used together"),
         ("--matrix iid:4x5 --out nowhere/mse.csv", "does not exist"),
         ("--matrix iid:4x3 --profile-db pdp.csv --out pdp.csv", "also an input"),
