@@ -98,9 +98,10 @@ CLAIMS = [
             r"\mathrm{E}\, y_{t+k} y_t^H = \sum_i p_i f_i^k a_i a_i^H + \sigma^2 I\, [k = 0]"
         ],
         hypotheses="All variances are positive, and the correlations are below 1 in magnitude.",
-        experiment="For 2 rows and the correlations "
-        + "; ".join(f"{len(p)} of {' and '.join(map(str, dict.fromkeys(p)))}" for p in _POLES)
-        + ", the nullity that identify finds from the groups is set beside that of a dense SVD "
+        experiment="A has 2 rows. The cases, as the number of components and their correlations, "
+        "are "
+        + "; ".join(f"{len(p)} at {' and '.join(map(str, dict.fromkeys(p)))}" for p in _POLES)
+        + ". The nullity that identify finds from the groups is set beside that of a dense SVD "
         "of the derivatives of 12 lags.",
         basis="proved",
         theory=lambda: _for_all_poles(lambda model: sbl.identify(model).nullity),

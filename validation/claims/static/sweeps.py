@@ -131,15 +131,17 @@ CLAIMS = [
     Claim(
         name="save-convergence",
         title="Sequential SAVE always converges; parallel SAVE need not",
-        statement="Let J be the posterior precision, D its diagonal and L its part below that. A "
-        "sweep of SAVE multiplies the distance from the LMMSE mean by a spectral radius. For "
-        "sequential updates it is below 1 on every matrix; for parallel ones it can be far above.",
+        statement="Let J be the posterior precision, D its diagonal and L its part below that. In "
+        "the long run, a sweep of SAVE multiplies the distance from the LMMSE mean by a spectral "
+        "radius. For sequential updates it is below 1 on every matrix; for parallel ones it can be "
+        "far above.",
         formulas=[
             r"\rho_{\mathrm{sequential}} = \rho\left((D + L)^{-1} L^H\right) < 1, \qquad "
             r"\rho_{\mathrm{parallel}} = \rho\left(I - D^{-1} J\right)"
         ],
         hypotheses=_GAUSSIAN,
-        experiment=f"One 12 by 20 Gaussian matrix, with four means added to it. {_RATE_METHOD}",
+        experiment="One 12 by 20 Gaussian matrix, with each of four constants added to its "
+        f"entries in turn. {_RATE_METHOD}",
         basis="proved",
         theory=lambda: {"sequential": _radii("save"), "parallel": _radii("save-parallel")},
         simulation=lambda: {"sequential": _factors("save"), "parallel": _factors("save-parallel")},
@@ -221,14 +223,14 @@ CLAIMS = [
         name="bp-convergence",
         title="A spectral radius decides whether the means of BP converge",
         statement="Once the variances have settled, a sweep of BP is a linear map L of the "
-        "messages' means. The error falls, or grows, by its spectral radius a sweep, for any y. "
-        "That holds on the measurement graph and between pairs of components.",
+        "messages' means. In the long run, a sweep multiplies the error by its spectral radius, "
+        "for any y. That holds on the measurement graph and between pairs of components.",
         formulas=[
             r"X \leftarrow L X + b(y), \qquad \text{convergence} \Leftrightarrow \rho(L) < 1"
         ],
         hypotheses=f"{_GAUSSIAN} The variances of pairwise BP converge.",
-        experiment="Gaussian matrices with four means added: 10 by 14 for the measurement graph, "
-        f"40 by 6 for pairs. {_RATE_METHOD}",
+        experiment="Gaussian matrices with each of four constants added to the entries: 10 by 14 "
+        f"for the measurement graph, 40 by 6 for pairs. {_RATE_METHOD}",
         basis="proved",
         theory=lambda: {
             "measurements": _radii("bp", 10, 14),
@@ -252,8 +254,8 @@ CLAIMS = [
         "make them converge, at the spectral radius of the damped sweep.",
         formulas=[r"X \leftarrow (1 - \theta) X + \theta X_{\mathrm{new}}"],
         hypotheses=f"{_GAUSSIAN} Some θ brings the radius below 1.",
-        experiment="One 10 by 14 Gaussian matrix with two means added, large enough that both "
-        f"methods diverge undamped. {_RATE_METHOD}",
+        experiment="One 10 by 14 Gaussian matrix with each of two constants added to its entries, "
+        f"large enough that both methods diverge undamped. {_RATE_METHOD}",
         basis="proved",
         theory=lambda: {n: [one.cured_radius for _, one in _cures(n)] for n in ("bp", "gamp")},
         simulation=lambda: {name: _cured_factors(name) for name in ("bp", "gamp")},

@@ -55,8 +55,8 @@ CLAIMS = [
             r" + \left(\mu_4 - 1 - \frac{2}{\beta}\right)\sum_i B_{ii}^2\right)"
         ],
         hypotheses="The entries of z are i.i.d. with mean 0, variance 1 and a finite fourth "
-        "moment, and circular if complex. B is Hermitian and independent of z. The rate needs B to "
-        "have a bounded norm.",
+        "moment, and circular if complex. B is Hermitian and independent of z, and real if z is. "
+        "The rate needs B to have a bounded norm.",
         experiment="B has correlations 0.6^|i−j| and a diagonal that rises from 0.5 to 2. A trial "
         f"evaluates the form on {_VECTORS} vectors of ±1 and {_VECTORS} complex Gaussian vectors. "
         "The size is m.",
