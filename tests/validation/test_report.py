@@ -94,6 +94,13 @@ def test_users_text_stays_text():
     assert markdown.count(r"\<b id='x'\>\$5 \& \$\\6\</b\> \| \*a\* \[b\](c) 信") == 7
 
 
+def test_named_entries_label_the_figure():
+    exact = {"trials": None, "rates": {}, "control": Control("Reversed.", lambda: [2, 1])}
+    values = {"theory": lambda: [1, 2], "simulation": lambda: [1, 2]}
+    validate(replace(TRUE, axis=["left", "right"], **exact, **values), out=".")
+    assert {"left", "right"} <= set(ElementTree.parse("figures/true.svg").getroot().itertext())
+
+
 def test_the_files_are_the_same_on_every_run():
     def files(out):
         validate(TRUE, out=out)

@@ -75,7 +75,7 @@ class Claim:
     rtol
         The relative error allowed for rounding and for stopping rules.
     axis
-        What the entries of a vector run over, for the figure.
+        What the entries of a vector run over, for the figure; or one name for each.
     """
 
     name: str
@@ -95,7 +95,7 @@ class Claim:
     experiment: str = ""
     formulas: Sequence[str] = ()
     steps: Callable[[], Sequence[tuple[str, str]]] | None = None
-    axis: str = "entry"
+    axis: str | Sequence[str] = "entry"
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,79}", self.name):

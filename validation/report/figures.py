@@ -68,6 +68,9 @@ def _draw_quantity(axes: Axes, result: ClaimResult, quantity: str) -> None:
     controls = [c for c in result.evidence.controls if c.quantity == quantity]
     last = shown[-1]
     title = quantity
+    axis = result.claim.axis
+    label, names = (axis, []) if isinstance(axis, str) else ("entry", list(axis))
+    has_names = len(names) == last.theory.size > 1
     if len(shown) > 1 and all(c.theory.size == 1 for c in shown):
         x = np.array([c.size for c in shown], dtype=float)
         size_axis(axes, x)
@@ -75,24 +78,39 @@ def _draw_quantity(axes: Axes, result: ClaimResult, quantity: str) -> None:
         shown, controls = [last], controls[-1:]
         x = np.arange(1.0, last.theory.size + 1)
         title += f", size {last.size}" if last.size else ""
-        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True) if x.size > 1 else NullLocator())
-        axes.set_xlabel(result.claim.axis if x.size > 1 else "")
+        if has_names:
+            _name_entries(axes, names)
+        elif x.size > 1:
+            axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+            axes.set_xlabel(label)
+        else:
+            axes.set_xticks([])
     axes.set_title(textwrap.fill(title, 38, max_lines=2), y=1)
 
     theory, tolerance = _joined(shown, "theory"), _joined(shown, "tolerance")
     simulated = _joined(shown, "simulated")
-    # A lone value is drawn as a short level line.
-    span = x if x.size > 1 else np.array([0.5, 1.5])
-    low, level, high = (np.resize(theory + k * tolerance, span.size) for k in (-1, 0, 1))
+    span, (low, level, high) = x, (theory + k * tolerance for k in (-1, 0, 1))
+    is_apart = has_names or x.size == 1
+    if is_apart:
+        # Separate cases are short level lines, with a gap after each.
+        span = np.add.outer(x, [-0.35, 0.35, np.nan]).ravel()
+        low, level, high = np.repeat([low, level, high], 3, axis=1)
     axes.fill_between(span, low, high, color=_THEORY, alpha=0.2, lw=0)
     axes.plot(span, level, color=_THEORY)
     if controls:
         wrong = _joined(controls, "theory" if result.claim.control.theory else "simulated")
-        axes.plot(x, wrong, "x--", color=_CONTROL, lw=1, ms=5, markevery=max(1, x.size // 12))
+        style = "x" if is_apart else "x--"
+        axes.plot(x, wrong, style, color=_CONTROL, lw=1, ms=5, markevery=max(1, x.size // 12))
     errors = np.nan_to_num(2 * _joined(shown, "stderr"), posinf=0)
     axes.errorbar(x, simulated, errors, fmt="o", color=_SIMULATION, elinewidth=1, zorder=3)
     if theory.min() > 0 and theory.max() > 10 * theory.min() and simulated.min() > 0:
         _log_axis(axes)
+
+
+def _name_entries(axes: Axes, names: list[str]) -> None:
+    letters = int(13 * axes.bbox.width / axes.figure.dpi / len(names))
+    labels = [textwrap.fill(name, max(letters, 1), break_long_words=False) for name in names]
+    axes.set_xticks(range(1, len(names) + 1), labels, fontsize=8)
 
 
 def _draw_rates(axes: Axes, rates: list[Rate]) -> None:
@@ -117,7 +135,7 @@ def _joined(comparisons: list[Comparison], attribute: str) -> Array:
 
 def size_axis(axes: Axes, sizes: Array) -> None:
     axes.set_xscale("log")
-    axes.set_xticks(sizes, [f"{size:g}" for size in sizes])
+    axes.set_xticks(sizes, [f"{size:,.10g}" for size in sizes])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xlabel("size")
 

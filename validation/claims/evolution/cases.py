@@ -57,7 +57,7 @@ def comparison(cases: Cases) -> dict[str, Any]:
     return {
         "theory": predictions(cases),
         "simulation": lambda m, rng: {"mse": [case.measured(rng) for case in cases(m).values()]},
-        "axis": " | ".join(cases(20)),
+        "axis": tuple(cases(20)),
     }
 
 

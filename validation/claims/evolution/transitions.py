@@ -175,8 +175,8 @@ CLAIMS = [
     Claim(
         name="required-measurements",
         title="The required n and SNR give the error that was asked for",
-        statement="At the number of measurements or the SNR that `require` returns for −10 dB, the "
-        "estimator's normalised error is 0.1.",
+        statement="At the number of measurements or the SNR that sbl.require returns for −10 dB, "
+        "the estimator's normalised error is 0.1.",
         hypotheses="Those of VAMP's state evolution.",
         experiment="VAMP, run to convergence, with half of the components active, at 7 dB "
         "SNR or at n = 2m. The size is m, and a bias of 3/m is allowed, which covers rounding n.",
