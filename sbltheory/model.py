@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from . import checks
 from .covariance import WHITE, Covariance, Outer
 from .fields import KAPPA, Array, Field, abs2, normal
-from .matrices import Fixed, Matrix
+from .matrices import Fixed, KroneckerProduct, Matrix
 from .outputs import Output
 from .priors import Prior
 
@@ -23,9 +23,13 @@ MAX_SNAPSHOTS = 100_000
 class Draw:
     """One realisation. With several snapshots, x and y have one column for each."""
 
-    A: Array
+    A: Any
+    """An array, or the model's ``KroneckerProduct``, which ``numpy.asarray`` forms."""
     x: Array
     y: Array
+
+    def __repr__(self) -> str:
+        return f"Draw(A {self.A.shape}, x {self.x.shape}, y {self.y.shape})"
 
 
 class Model:
@@ -162,6 +166,7 @@ class Model:
         """The matrix B of an error on ``B x``, checked against this model."""
         if target is None:
             return None
+        target = target.array if isinstance(target, KroneckerProduct) else target
         matrix = np.atleast_2d(checks.array("target", target, [1, 2]))
         if matrix.shape[1] != self.m:
             hint = "; its transpose would fit" if len(matrix) == self.m else ""
@@ -186,9 +191,12 @@ class Model:
 
     def sample_parts(self, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """Draw A, x and the noise for ``noise_var = 1``; the last two with a snapshot axis."""
-        A = self.sample_matrix(rng)
+        return self.sample_matrix(rng), *self._sample_signal_and_noise(rng)
+
+    def _sample_signal_and_noise(self, rng: np.random.Generator) -> tuple[Array, Array]:
+        checks.dense_size("the snapshots", (max(self.n, self.m), self.snapshots))
         x = self.prior.sample(rng, (self.m, self.snapshots), self.field)
-        return A, x, self.noise_shape.colour(normal(rng, (self.n, self.snapshots), self.field))
+        return x, self.noise_shape.colour(normal(rng, (self.n, self.snapshots), self.field))
 
     def observe(
         self, clean: Array, unit_noise: Array, noise_var: float, rng: np.random.Generator
@@ -204,7 +212,8 @@ class Model:
             if isinstance(seed, np.random.Generator)
             else np.random.default_rng(checks.seed(seed))
         )
-        A, x, unit_noise = self.sample_parts(rng)
+        A = self.matrix if isinstance(self.matrix, KroneckerProduct) else self.sample_matrix(rng)
+        x, unit_noise = self._sample_signal_and_noise(rng)
         y = self.observe(A @ x, unit_noise, self.noise_var, rng)
         return Draw(A, x, y) if self.snapshots > 1 else Draw(A, x[:, 0], y[:, 0])
 

@@ -11,6 +11,7 @@ from sbltheory.fields import Array, Field, abs2
 from .exact import diagonal_motion
 from .exact.moments import Moments, log_density, moments
 from .exact.steps import CancellationError
+from .product import column_sums, entrywise
 from .stage import Motion, Sensor, Stage, observed
 
 # Learned correlations stay this far inside the unit circle.
@@ -150,11 +151,12 @@ def scales_of(given: Given, squares: Array, energies: Array) -> tuple[Array, flo
 
     ``squares`` and ``energies`` are the squared magnitudes of some rows of A and of y.
     """
-    if not squares.any():
+    totals = column_sums(squares)
+    if not totals.any():
         return np.zeros(given.m), 0.0
-    columns, power = squares.mean(axis=0), float(energies.mean())
+    columns, power = totals / len(squares), float(energies.mean())
     if given.variances is not None and "prior" not in given.learns:
         power = max(power, float(columns @ given.variances))
     # A column's size is judged alone only where enough rows show it.
-    is_shown = np.count_nonzero(squares, axis=0) >= 4
+    is_shown = column_sums(entrywise(np.sign, squares)) >= 4
     return power / given.m / np.where(is_shown, columns, columns.mean()), power

@@ -25,6 +25,8 @@ class TrackingMethod:
     """What it cannot run without: ``"model"`` is prior, correlation and noise_var."""
     smooths: Literal["exactly", "by its chain", "in hindsight", "never"] = "in hindsight"
     """How it smooths fully. In hindsight is by the exact smoother, with what it has learned."""
+    only_multiplies: bool = False
+    """Whether products with A and ``|A|²`` serve it, so that a Kronecker product is not formed."""
 
     @property
     def needs(self) -> tuple[str, ...]:

@@ -85,7 +85,7 @@ TRACKERS = {
     "auto": TrackingMethod(_auto),
     "kalman": TrackingMethod(_kalman, told="model", smooths="exactly"),
     "diagonal-kalman": TrackingMethod(_diagonal_kalman, told="model", smooths="by its chain"),
-    "dar-sbl": TrackingMethod(_dar_sbl, smooths="by its chain"),
+    "dar-sbl": TrackingMethod(_dar_sbl, smooths="by its chain", only_multiplies=True),
     "gs-kf": TrackingMethod(
         partial(_learner, filters.mean_field, "mean-field", learning_lag=1), smooths="by its chain"
     ),

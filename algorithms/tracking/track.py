@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sbltheory import checks
 from sbltheory.errors import ConvergenceWarning
 from sbltheory.fields import Array, Field
+from sbltheory.matrices import KroneckerProduct
 from sbltheory.priors import Prior
 
 from ..estimate import Status
@@ -17,6 +18,7 @@ from .autoregression import Dynamics, estimate
 from .exact.moments import log_density, moments
 from .inputs import given_model, lag_of, series
 from .online.engine import Engine
+from .product import ProductRows
 from .result import Track
 from .stage import Sensor, observed
 from .table import TRACKERS
@@ -25,7 +27,7 @@ Estimates = tuple[Array, Array, float]
 
 
 def track(
-    A: ArrayLike,
+    A: ArrayLike | KroneckerProduct,
     Y: ArrayLike,
     method: str = "auto",
     *,
@@ -44,7 +46,8 @@ def track(
     Parameters
     ----------
     A, Y
-        Shapes (n, m) or (T, n, m), and (T, n). NaN in Y marks a missing value.
+        Shapes (n, m) or (T, n, m), and (T, n). NaN in Y marks a missing value. ``"dar-sbl"`` takes
+        a ``KroneckerProduct`` without forming it.
     method
         One of ``TRACKERS``.
     prior
@@ -64,9 +67,12 @@ def track(
            [1.0667, 0.    ]])
     """
     entry, lag = TRACKERS[checks.choice("method", method, TRACKERS)], lag_of(lag)
-    matrices = checks.array("A", A, [2, 3])
+    if isinstance(A, KroneckerProduct) and not entry.only_multiplies:
+        A = A.array
+    is_factored = isinstance(A, KroneckerProduct)
+    matrices: Any = A if is_factored else checks.array("A", A, [2, 3])
     n, m = matrices.shape[-2:]
-    steps = len(matrices) if matrices.ndim == 3 else None
+    steps = len(matrices) if len(matrices.shape) == 3 else None
     data = series(Y, n, steps, f"A of shape {matrices.shape}")
     complex_inputs = {"A": np.iscomplexobj(matrices), "Y": np.iscomplexobj(data)}
     given = given_model(m, prior, correlation, noise_var, learn, field, **complex_inputs)
@@ -75,7 +81,11 @@ def track(
         raise ValueError(f'"{method}" cannot smooth; lag must be 0 or negative')
     if steps and (matrices[-1] == matrices[0]).all() and (matrices == matrices[0]).all():
         matrices = matrices[0]
-    matrices, data = np.ascontiguousarray(matrices, given.dtype), data.astype(given.dtype)
+    data = data.astype(given.dtype)
+    if is_factored:
+        matrices = ProductRows([F.astype(given.dtype) for F in matrices.factors], np.ones(n, bool))
+    else:
+        matrices = np.ascontiguousarray(matrices, given.dtype)
 
     status: Status = "converged"
     iterations, route, dynamics = 1, None, None
@@ -124,6 +134,7 @@ def _run(
     engine: Engine, A: Array, Y: Array, lag: int, path: list[Dynamics | None] | None
 ) -> Estimates:
     count, m, evidence = len(Y), A.shape[-1], 0.0
+    checks.dense_size("the estimates", (count, m))
     mean, variance = np.empty((count, m), Y.dtype), np.empty((count, m))
     mean[: max(-lag, 0)], variance[: max(-lag, 0)] = engine.ignorance()
     seen = ~np.isnan(Y)

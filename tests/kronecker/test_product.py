@@ -88,3 +88,40 @@ def test_estimators_take_it_as_they_take_the_dense_matrix(field):
 def test_bad_factors_are_refused(factors):
     with pytest.raises(ValueError, match="factors"):
         matrices.KroneckerProduct(factors)
+
+
+def test_a_draw_keeps_the_factors():
+    A, dense, _ = product("complex")
+    found, wanted = (sbl.Model(priors.Sparse(3), M, snr_db=10).sample(1) for M in (A, dense))
+    assert np.allclose(found.y, wanted.y)
+    assert found.A is A
+    assert "array" not in vars(A)
+
+
+@pytest.mark.parametrize("field", ["real", "complex"])
+@pytest.mark.parametrize("learning_lag", [1, 2])
+def test_dar_sbl_tracks_as_on_the_dense_matrix(field, learning_lag):
+    A, dense, rng = product(field)
+    Y = normal(rng, (8, 24), field)
+    Y[0, :5] = Y[3] = Y[5, ::2] = np.nan
+    found, wanted = (track(M, Y, "dar-sbl", lag=1, learning_lag=learning_lag) for M in (A, dense))
+    assert np.allclose(found.mean, wanted.mean)
+    assert np.allclose(found.variance, wanted.variance)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1j, 1e12])
+def test_a_huge_coherent_product_is_tracked_without_being_formed(unit):
+    rng = np.random.default_rng(0)
+    shared = [rng.normal(size=(24, 30)) / 20 + 0.1 for _ in range(3)]
+    A, prior = matrices.KroneckerProduct([unit * shared[0], *shared[1:]]), priors.Gaussian(1)
+    model = sbl.Model(prior, A, snr_db=10)
+    y, told = model.sample().y, {"prior": prior, "correlation": 0, "noise_var": model.noise_var}
+    values, axes = zip(*(np.linalg.eigh(F @ F.conj().T) for F in A.factors), strict=True)
+    rotation = matrices.KroneckerProduct(axes)
+    wanted = A.H @ (rotation @ (rotation.H @ y / (reduce(np.kron, values) + model.noise_var)))
+    found = track(A, [y], "dar-sbl", **told).mean[0]
+    assert np.linalg.norm(found - wanted) < 0.02 * np.linalg.norm(wanted)
+    with pytest.raises(ValueError, match="over the limit"):
+        track(A, [y], "kalman", **told)
+    with pytest.raises(ValueError, match="over the limit"):
+        sbl.predict(model, target=A)

@@ -1,7 +1,7 @@
 """Filters that keep only each component's own variance from one step to the next."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +10,15 @@ from sbltheory import checks
 from sbltheory.fields import Array, abs2, adjoint
 
 from ..exact.steps import MAX_LOSS, RootStep, has_settled, routine, whitener_of
+from ..product import ProductRows, column_sums, entrywise
 from ..scores import Scores
 from ..stage import Motion, Sensor, inner, plus
 
 _DAMPING, _SWEEP_TOL, _MAX_SWEEPS = 0.8, 1e-4, 100
 _GAUSS_SEIDEL_SWEEPS = 30
+_GRADIENT_TOL, _MAX_GRADIENTS = 1e-2, 20_000
+# In entries of a Kronecker product, or of its n by n system: up to here a direct solve is quick.
+_LARGEST_FORMED = 4_000_000
 _TINY = np.finfo(float).tiny
 
 
@@ -36,6 +40,8 @@ class Update(NamedTuple):
 
 
 Solver = Callable[[Sensor, Array, Array], Update]
+# For each row, the variance of A x and its weight; for each component, its precision and ``kept``.
+_Variances = tuple[Array, Array, Array, Array]
 
 
 class ExactSolver:
@@ -78,49 +84,93 @@ class BeliefPropagation:
     """Sweeps of four matrix-vector products, for matrices with independent entries.
 
     Where they do not settle, as on a coherent matrix, the system is solved instead, from then on.
+    For a large Kronecker product that is by conjugate gradients, and the variances stay BP's.
     """
 
     def __init__(self) -> None:
-        self.exact: ExactSolver | None = None
+        self.exact, self.settles = ExactSolver(), True
         self.design: Array | None = None
         self.last_kept: Array | None = None
 
     def __call__(self, sensor: Sensor, v: Array, residual: Array) -> Update:
-        if self.exact is None and len(residual):
+        A = sensor.design
+        if self.settles and len(residual):
             with np.errstate(all="ignore"):
                 update = self._sweeps(sensor, v, residual)
             if update is not None:
                 return update
-            self.exact = ExactSolver()
-        return (self.exact or ExactSolver())(sensor, v, residual)
+            self.settles = False
+        if isinstance(A, ProductRows):
+            if len(A) and len(A.seen) * max(len(A.seen), len(v)) > _LARGEST_FORMED:
+                return self._by_gradients(sensor, v, residual)
+            sensor = Sensor(A.array, sensor.noise)
+        return self.exact(sensor, v, residual)
 
-    def _sweeps(self, sensor: Sensor, v: Array, residual: Array) -> Update | None:
-        A, noise = sensor.design, sensor.noise
-        if A is not self.design:
-            self.design, self.squares = A, abs2(A)
-        kept = np.ones_like(v) if self.last_kept is None else self.last_kept
-        shift, weighted = np.zeros_like(v, A.dtype), np.zeros_like(residual)
-        change, transposed = np.inf, adjoint(A)
+    def _variances(self, sensor: Sensor, v: Array) -> Iterator[_Variances]:
+        """One for each sweep. They do not depend on the data, and always settle."""
+        if sensor.design is not self.design:
+            self.design, self.squares = sensor.design, entrywise(abs2, sensor.design)
+        kept, change = np.ones_like(v) if self.last_kept is None else self.last_kept, np.inf
         for _ in range(_MAX_SWEEPS):
             if change > _SWEEP_TOL:
                 z = self.squares @ (v * kept)
-                w = 1 / (noise + z)
+                w = 1 / (sensor.noise + z)
                 precision = w @ self.squares
                 before, kept = kept, 1 / (1 + v * precision)
                 change = abs(kept / before - 1).max()
+            yield z, w, precision, kept
+
+    def _sweeps(self, sensor: Sensor, v: Array, residual: Array) -> Update | None:
+        A, noise = sensor.design, sensor.noise
+        shift, weighted = np.zeros_like(v, A.dtype), np.zeros_like(residual)
+        for variances in self._variances(sensor, v):
+            _, w, precision, kept = variances
             weighted = weighted + _DAMPING * w * (residual - A @ shift - noise * weighted)
-            pull = kept * (precision * shift + transposed @ weighted)
+            pull = kept * (precision * shift + _pulled(A, weighted))
             move = v * pull - shift
             shift = shift + _DAMPING * move
             moved = inner(move, move)
             if not np.isfinite(moved):
                 return None
             if moved <= _SWEEP_TOL**2 * max(inner(shift, shift), float(v @ kept)):
-                self.last_kept = kept
-                log_det = float(-np.log(w).sum() - np.log(kept).sum() - z @ w)
-                energy = inner(residual, weighted)
-                return Update(pull, precision * kept, kept, weighted, w.sum(), energy, log_det)
+                return self._update(variances, pull, weighted, residual)
         return None
+
+    def _by_gradients(self, sensor: Sensor, v: Array, residual: Array) -> Update:
+        """The mean that the sweeps would settle at."""
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        A, noise, n = sensor.design, sensor.noise, len(residual)
+        variances = deque(self._variances(sensor, v), maxlen=1)[0]
+        unit = 1 / np.sqrt(noise + self.squares @ v)
+
+        def covariance(white: Array) -> Array:
+            return unit * (A @ (v * _pulled(A, unit * white)) + noise * unit * white)
+
+        system = LinearOperator((n, n), covariance, dtype=A.dtype)
+        # What is left unexplained must be small beside the noise, not only beside the signal.
+        slack = _GRADIENT_TOL * np.sqrt(np.sum(noise * unit**2))
+        white, failed = cg(system, unit * residual, rtol=1e-12, atol=slack, maxiter=_MAX_GRADIENTS)
+        if failed:
+            raise ValueError(
+                f"conjugate gradients did not settle in {_MAX_GRADIENTS} steps on this product; "
+                "give a larger noise_var, or pass numpy.asarray(A) for a direct solve"
+            )
+        return self._update(variances, _pulled(A, unit * white), unit * white, residual)
+
+    def _update(
+        self, variances: _Variances, pull: Array, weighted: Array, residual: Array
+    ) -> Update:
+        z, w, precision, kept = variances
+        self.last_kept = kept
+        log_det = float(-np.log(w).sum() - np.log(kept).sum() - z @ w)
+        energy = inner(residual, weighted)
+        return Update(pull, precision * kept, kept, weighted, w.sum(), energy, log_det)
+
+
+def _pulled(A: Array, y: Array) -> Array:
+    """``Aᴴ y``."""
+    return (y.conj() @ A).conj()
 
 
 def gauss_seidel(sensor: Sensor, v: Array, residual: Array) -> Update:
@@ -204,7 +254,7 @@ class DiagonalFilter:
         )
         if lag > 1:
             # Of S⁻¹ a only the part along a is known; it is all of it for orthogonal columns.
-            norms = np.maximum(abs2(sensor.design).sum(axis=0), _TINY)
+            norms = np.maximum(column_sums(entrywise(abs2, sensor.design)), _TINY)
             gains = record.predicted * update.sharpness
             weighted = weighted - sensor.design @ (gains / norms * later_r)
             expected += (gains / norms) @ (gains * later_N)

@@ -8,6 +8,7 @@ import numpy as np
 from sbltheory.fields import Array, abs2
 
 from ..autoregression import LEAST_NOISE, Dynamics, Given, scales_of
+from ..product import entrywise
 from ..stage import Sensor
 from .engine import Belief, Engine
 from .filters import FilterMaker
@@ -19,7 +20,7 @@ class SelfScaling(Engine):
 
     def push(self, A: Array, y: Array) -> float:
         if self.dynamics is None:
-            self.scales, self.power = scales_of(self.given, abs2(A), abs2(y))
+            self.scales, self.power = scales_of(self.given, entrywise(abs2, A), abs2(y))
             if not self.power:
                 return 0.0
             self.first_power = self.power
