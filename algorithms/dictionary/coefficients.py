@@ -82,7 +82,8 @@ def propagation(
         variance = belief.variance[:, :1] if correlation is None else belief.variance
         precision = energies.T @ (1 / (dictionary.noise_var + energies @ variance))
         belief = _separate(task, mean, dictionary.variances, correlation, precision)
-    return belief
+    # BP's belief about A x is tighter than the atoms' separate variances would make it.
+    return belief._replace(absorbed=float((precision * belief.variance).sum()))
 
 
 def _separate(

@@ -81,7 +81,11 @@ def refitted(
             unsure = (n - 1) * noise * doubt(precision + ridge + n * noise * identity)
             dictionary = replace(dictionary, doubts={**dictionary.doubts, k: unsure})
     residual, gram = task.Y - dictionary.atoms @ belief.mean, dictionary.gram()
-    misfit = np.vdot(residual, residual) + np.vdot(gram, belief.spread)
+    misfit = np.vdot(residual, residual)
+    if belief.absorbed is None:
+        misfit += np.vdot(gram, belief.spread)
+    else:
+        misfit += belief.absorbed * dictionary.noise_var
     if dictionary.doubts:
         misfit += np.vdot(gram - replace(dictionary, doubts={}).gram(), scatter)
     return replace(dictionary, noise_var=task.noise(misfit.real / (len(task.Y) * task.snapshots)))

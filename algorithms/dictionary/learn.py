@@ -184,7 +184,13 @@ def _result(
     dictionary, belief, correlation, _ = outcome.stage
     dictionary = replace(dictionary, doubts={}).padded(random_factors(task, rng))
     active, evidence = dictionary, None
-    if method != "als":
+    if method == "als":
+        # The fit takes in the noise within its span, so the residual shows only the rest.
+        n, rank = len(task.Y), math.prod(map(np.linalg.matrix_rank, dictionary.factors))
+        noise = task.noise(dictionary.noise_var * n / (n - rank) if rank < n else 0)
+        belief = belief._replace(variance=belief.variance * (noise / dictionary.noise_var))
+        dictionary = replace(dictionary, noise_var=noise)
+    else:
         evidence = exact(task, dictionary, correlation).log_evidence
         assert evidence is not None
         evidence -= 2 * task.kappa * task.Y.size * math.log(scale)

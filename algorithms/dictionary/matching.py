@@ -28,7 +28,9 @@ class FactorMatch:
         return f"FactorMatch(mean squared sine by factor: {means})"
 
 
-def match_factors(learned: Sequence[ArrayLike], true: Sequence[ArrayLike]) -> FactorMatch:
+def match_factors(
+    learned: Sequence[ArrayLike] | KroneckerProduct, true: Sequence[ArrayLike] | KroneckerProduct
+) -> FactorMatch:
     """Pair the columns one to one, for the least sum of squared sines.
 
     Pass only the true columns that some atom uses: nothing can be learned of the others.
@@ -39,7 +41,9 @@ def match_factors(learned: Sequence[ArrayLike], true: Sequence[ArrayLike]) -> Fa
     """
     from scipy.optimize import linear_sum_assignment
 
-    found, wanted = KroneckerProduct(learned), KroneckerProduct(true)
+    found, wanted = (
+        A if isinstance(A, KroneckerProduct) else KroneckerProduct(A) for A in (learned, true)
+    )
     if found.rows != wanted.rows:
         raise ValueError(f"the learned factors have {found.rows} rows, the true {wanted.rows}")
     match = FactorMatch([], [], [])

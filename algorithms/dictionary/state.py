@@ -166,3 +166,5 @@ class Belief(NamedTuple):
     lagged: Array | None = None
     """The covariance of each coefficient with its value one step earlier, summed likewise."""
     log_evidence: float | None = None
+    absorbed: float | None = None
+    """The summed variance of A x over the noise's, where ``spread`` does not give it."""

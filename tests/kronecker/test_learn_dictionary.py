@@ -173,3 +173,13 @@ def test_matching_undoes_order_and_scale():
 def test_bad_input_is_refused(changes, message):
     with pytest.raises(ValueError, match=message):
         learn_dictionary(**({"Y": np.ones((2, 5, 6)), "atoms": (2, 3)} | changes))
+
+
+@pytest.mark.parametrize(("method", "correlation"), [("bp-ks", 0), ("bp-ks", None), ("als", 0)])
+def test_the_noise_is_not_biased_where_the_atoms_fill_much_of_the_space(method, correlation):
+    rng = np.random.default_rng(0)
+    A = np.linalg.qr(rng.normal(size=(8, 3)))[0]
+    Y = rng.normal(size=(200, 3)) * [3, 2, 1] @ A.T + 0.1 * rng.normal(size=(200, 8))
+    found = learn_dictionary(Y, (3,), method, correlation=correlation)
+    assert found.noise_var == pytest.approx(0.01, rel=0.12)
+    assert match_factors(found.matrix, found.factors).errors[0].max() < 1e-20
