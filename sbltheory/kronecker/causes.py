@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..bounds import Information
 from ..bounds.outer_products import TOLERANCE
-from ..fields import Array
+from ..fields import Array, abs2
 from ..identifiability.result import Identification, listed
 from ..model import Model, checked_model
 from .information import LEARNED, information_of
@@ -117,4 +117,8 @@ def _other_cause(layout: Layout, pattern: Array) -> str:
         suspects.append("linearly dependent active atoms")
     if layout.is_conditional:
         suspects.append("too few snapshots")
+    else:
+        powers = pattern[pattern > 0] * abs2(active).sum(axis=0)
+        if powers.min() < np.sqrt(layout.tolerance) * powers.max():
+            suspects.append("atoms too weak to be told from 0 beside the strongest")
     return f"Other causes, such as {', or '.join(suspects or ['a special choice of factors'])}"

@@ -54,6 +54,8 @@ def information_of(layout: Layout, x: ArrayLike | None) -> tuple[Information, Ar
         raise AssumptionError("without noise the information is infinite; give noise_var > 0")
     names, values, held = layout.entries()
     notes = [*layout.setting.notes]
+    if x is None and not layout.variances.any():
+        raise AssumptionError("the support that was drawn is empty; try another seed")
     if layout.holds_scale:
         notes.append("One entry of each column is held known, to fix its scale.")
     if layout.is_conditional:
@@ -67,8 +69,6 @@ def information_of(layout: Layout, x: ArrayLike | None) -> tuple[Information, Ar
     else:
         pattern = layout.variances
         active = np.flatnonzero(pattern)
-        if not active.size:
-            raise AssumptionError("the support that was drawn is empty; try another seed")
         names += [*(f"variances[{j}]" for j in active), "noise_var"]
         values = np.r_[values, pattern.ravel()[active], model.noise_var]
         held = np.r_[held, np.zeros(len(active), bool), "noise_var" not in layout.unknown]

@@ -124,3 +124,13 @@ def test_bad_questions_are_refused(options, message):
 def test_a_plain_matrix_has_no_factors():
     with pytest.raises(ValueError, match="KroneckerProduct"):
         sbl.identify(sbl.Model(priors.Gaussian(1), np.eye(2), noise_var=1), "factors")
+
+
+def test_an_empty_support_and_faint_atoms_are_named():
+    rng = np.random.default_rng(0)
+    A = matrices.KroneckerProduct([rng.normal(size=(4, 2)), rng.normal(size=(3, 3))])
+    model = sbl.Model(priors.BernoulliGaussian(1e-4), A, noise_var=1)
+    with pytest.raises(sbl.AssumptionError, match="empty"):
+        sbl.identify(model, ["factors", "x"])
+    faint = priors.Gaussian([1e-14, 3e-14, 2e-14, 1, 0.5, 2])
+    assert "too weak" in sbl.identify(model.replace(prior=faint), "factors").reasons[-1]
