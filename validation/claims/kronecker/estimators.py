@@ -114,7 +114,7 @@ CLAIMS = [
         ),
         relation="at most",
         trials={400: 150},
-        quick_trials={_QUICK_SNAPSHOTS: 30},
+        quick_trials={_QUICK_SNAPSHOTS: 70},
         finite_size=lambda snapshots: 4 / snapshots,
     ),
     Claim(

@@ -79,7 +79,7 @@ CLAIMS = [
             ),
         ),
         trials={400: 84},
-        quick_trials={16: 60},
+        quick_trials={32: 48},
         finite_size=lambda steps: 2 / steps,
     )
 ]
