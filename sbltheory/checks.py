@@ -22,6 +22,8 @@ def array(name: str, value: Any, ndim: Collection[int], *, real: bool = False) -
     try:
         values = np.asarray(value)
     except ValueError:
+        if hasattr(value, "__array__"):
+            raise
         raise ValueError(f"{name} must be a rectangular array; its rows differ in length") from None
     if values.dtype.kind not in "biufc":
         raise ValueError(f"{name} must be numeric, got {type(value).__name__}")

@@ -228,7 +228,7 @@ CLAIMS = [
             "The scalar recursion is used for the constant matrix too.",
             lambda m: {"constant, actual": _limit(m, 0.0, is_diagonal=True)},
         ),
-        trials={60: 1000, 160: 400},
+        trials={60: 1000, 240: 400},
         quick_trials={80: 90},
         finite_size=lambda m: {"fresh, actual": 6 / m, "fresh, reported": 6 / m},
         axis="step",

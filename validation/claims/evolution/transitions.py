@@ -41,6 +41,11 @@ def _enumerated(m: int, rng: np.random.Generator) -> dict[str, float]:
     }
 
 
+def _extrapolated_posterior(m: int, rng: np.random.Generator) -> dict[str, float]:
+    large, small = _enumerated(m, rng), _enumerated(m // 2, rng)
+    return {name: 2 * large[name] - small[name] for name in large}
+
+
 def _sparse_draw(m: int, rng: np.random.Generator) -> tuple[Array, Array]:
     x = rng.standard_normal(m) * (rng.permutation(m) < _RATE * m)
     return rng.standard_normal((m, m)), x
@@ -116,16 +121,17 @@ CLAIMS = [
         hypotheses="A is i.i.d. Gaussian, the components are independent, and n/m is fixed.",
         experiment=f"x is ±1, n = m and σ² = {_NOISE_VAR}. A trial sums the exact "
         "posterior over all "
-        "2ᵐ sign vectors. The size is m, and a bias of 0.3/m is allowed.",
+        "2ᵐ sign vectors. The sizes m and m/2 are extrapolated in 1/m, "
+        "and a bias of 0.15/m is allowed.",
         basis="proved",
         theory=_replica,
-        simulation=_enumerated,
+        simulation=_extrapolated_posterior,
         control=Control(
             "The prior is taken to be Gaussian.", lambda m: _replica(m, priors.Gaussian())
         ),
-        trials={14: 1200},
-        quick_trials={10: 200},
-        finite_size=lambda m: 0.3 / m,
+        trials={12: 3000},
+        quick_trials={10: 300},
+        finite_size=lambda m: 0.15 / m,
     ),
     Claim(
         name="l1-threshold",
