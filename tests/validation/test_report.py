@@ -94,6 +94,13 @@ def test_users_text_stays_text():
     assert markdown.count(r"\<b id='x'\>\$5 \& \$\\6\</b\> \| \*a\* \[b\](c) 信") == 7
 
 
+def test_the_page_opens_with_what_is_not_confirmed():
+    validate([TRUE, FALSE, BROKEN], out=".")
+    assert re.search(r"Not confirmed:\s+false,\s+broken\s+Gap is", Page("index.html").text)
+    validate(TRUE, out=".")
+    assert "Not confirmed" not in Page("index.html").text
+
+
 def test_named_entries_label_the_figure():
     exact = {"trials": None, "rates": {}, "control": Control("Reversed.", lambda: [2, 1])}
     values = {"theory": lambda: [1, 2], "simulation": lambda: [1, 2]}

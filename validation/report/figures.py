@@ -16,6 +16,7 @@ from .svg import plain_style, to_svg
 _THEORY, _SIMULATION, _CONTROL = "#0072b2", "#111111", "#d55e00"
 _RATE_COLOURS = ("#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _COLUMNS = 3
+_THEORY_NAMES = {"equal": "theory", "at least": "lower bound", "at most": "upper bound"}
 STYLE: dict[str, object] = {
     "svg.fonttype": "none",
     "font.size": 9,
@@ -53,8 +54,9 @@ def draw_claim(result: ClaimResult) -> str | None:
             _draw_quantity(panel, result, quantity)
         if evidence.rates:
             _draw_rates(axes[-1], evidence.rates)
+        theory = _THEORY_NAMES[result.claim.relation]
         keys = [
-            Line2D([], [], color=_THEORY, label="theory, tolerance"),
+            Line2D([], [], color=_THEORY, label=f"{theory}, tolerance"),
             Line2D([], [], color=_SIMULATION, marker="o", ls="", label="simulated ± 2 s.e."),
             Line2D([], [], color=_CONTROL, marker="x", ls="--", label="control"),
         ]
@@ -95,6 +97,9 @@ def _draw_quantity(axes: Axes, result: ClaimResult, quantity: str) -> None:
         # Separate cases are short level lines, with a gap after each.
         span = np.add.outer(x, [-0.35, 0.35, np.nan]).ravel()
         low, level, high = np.repeat([low, level, high], 3, axis=1)
+    # A bound has a tolerance only on the side that would break it.
+    low = level if result.claim.relation == "at most" else low
+    high = level if result.claim.relation == "at least" else high
     axes.fill_between(span, low, high, color=_THEORY, alpha=0.2, lw=0)
     axes.plot(span, level, color=_THEORY)
     if controls:
@@ -105,6 +110,9 @@ def _draw_quantity(axes: Axes, result: ClaimResult, quantity: str) -> None:
     axes.errorbar(x, simulated, errors, fmt="o", color=_SIMULATION, elinewidth=1, zorder=3)
     if theory.min() > 0 and theory.max() > 10 * theory.min() and simulated.min() > 0:
         _log_axis(axes)
+    bottom, top = axes.get_ylim()
+    if top - bottom < 1e-5 * abs(top):  # The ticks would spell out rounding errors.
+        axes.set_ylim(top - 0.05 * abs(top), top + 0.05 * abs(top))
 
 
 def _name_entries(axes: Axes, names: list[str]) -> None:
@@ -135,7 +143,7 @@ def _joined(comparisons: list[Comparison], attribute: str) -> Array:
 
 def size_axis(axes: Axes, sizes: Array) -> None:
     axes.set_xscale("log")
-    axes.set_xticks(sizes, [f"{size:,.10g}" for size in sizes])
+    axes.set_xticks(sizes, [f"{size:g}" for size in sizes])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xlabel("size")
 
@@ -143,6 +151,7 @@ def size_axis(axes: Axes, sizes: Array) -> None:
 def _log_axis(axes: Axes) -> None:
     axes.set_yscale("log")
     bottom, top = axes.get_ylim()
-    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if top < 300 * bottom else (1,)))
+    ticks = (1, 1.5, 2, 3, 5, 7) if top < 6 * bottom else (1, 2, 5) if top < 300 * bottom else (1,)
+    axes.yaxis.set_major_locator(LogLocator(subs=ticks))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
     axes.yaxis.set_minor_locator(NullLocator())

@@ -161,7 +161,7 @@ CLAIMS = [
         trials={100: 2000, 2000: 2000},
         quick_trials={1000: 100},
         finite_size=lambda size: 5 / size,
-        axis="amplitude, slope, noise variance",
+        axis=("amplitude", "slope", "noise variance"),
     ),
     Claim(
         name="oracle-crb",

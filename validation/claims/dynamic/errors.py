@@ -259,6 +259,6 @@ CLAIMS = [
         ),
         trials=1500,
         quick_trials=50,
-        axis="lag, from forecast to smoothing",
+        axis=[f"lag {lag}" for lag in _JAKES_LAGS],
     ),
 ]

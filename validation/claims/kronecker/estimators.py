@@ -145,6 +145,6 @@ CLAIMS = [
         relation="at most",
         trials={2: 30},
         quick_trials={1: 30},
-        axis="auto, em-ks, joint-vb, saved-ks, bp-ks",
+        axis=("auto", "em-ks", "joint-vb", "saved-ks", "bp-ks"),
     ),
 ]

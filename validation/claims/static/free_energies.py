@@ -165,7 +165,7 @@ CLAIMS = [
             "BP is taken to be exact, because its means are.",
             lambda: {"measurement": [0, 0], "pairwise": [0, 0]},
         ),
-        axis="real, complex",
+        axis=("real", "complex"),
     ),
     Claim(
         name="free-energy-no-bound",

@@ -94,7 +94,7 @@ CLAIMS = [
         ),
         trials=4000,
         quick_trials=100,
-        axis="size of x",
+        axis=[f"x = {signal[0]:g}σ" for signal in _SIGNALS],
     ),
     Claim(
         name="sure-unbiased",
@@ -119,6 +119,6 @@ CLAIMS = [
         ),
         trials=1000,
         quick_trials=40,
-        axis="scale of the kernel",
+        axis=[f"scale {scale:g}" for scale in _SCALES],
     ),
 ]
