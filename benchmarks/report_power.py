@@ -74,6 +74,10 @@ def intercepted(change: Callable[[str, Any], Any]) -> Iterator[None]:
         return function and (lambda *args, **options: change(name, function(*args, **options)))
 
     modules = [m for name, m in sys.modules.items() if name.startswith(("sbltheory", "validation"))]
+    for module in modules:
+        # Some claims remember their theory.
+        for value in vars(module).values() if "claims" in module.__name__ else ():
+            getattr(value, "cache_clear", lambda: None)()
     with ExitStack() as stack:
         for function in FUNCTIONS:
             name = f"{function.__module__.split('.')[1]}.{function.__name__}"

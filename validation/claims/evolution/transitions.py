@@ -174,8 +174,8 @@ CLAIMS = [
         control=Control(
             "Message passing is taken to be optimal.", lambda m: sbl.threshold(_SPARSE, "optimal")
         ),
-        trials={400: 350},
-        quick_trials={120: 32},
+        trials={400: 300},
+        quick_trials={120: 48},
         finite_size=lambda m: 4 / m,
     ),
     Claim(

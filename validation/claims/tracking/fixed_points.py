@@ -90,7 +90,7 @@ CLAIMS = [
         simulation=partial(_em, lag=0),
         control=Control("It settles at the true correlation.", lambda steps: _F),
         trials={3000: 30},
-        quick_trials={170: 30},
+        quick_trials={170: 45},
         finite_size=_bias,
     ),
     Claim(
@@ -148,7 +148,7 @@ CLAIMS = [
                 lambda steps: _F / (1 + _NOISE_VAR),
             ),
             trials={1500: 30},
-            quick_trials={70 if method == "rpem" else 120: 30},
+            quick_trials={70 if method == "rpem" else 120: 50 if method == "soekf" else 30},
             finite_size=_bias,
         )
         for method, title in (
