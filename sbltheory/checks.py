@@ -70,7 +70,8 @@ def counts(name: str, value: Any, ndim: Collection[int], *, least: int = 1) -> A
 
 def count(name: str, value: Any, *, least: int = 1, most: int = 2**53) -> int:
     """One whole number from ``least`` to ``most``."""
-    number = int(counts(name, value, [0], least=least))
+    is_plain = type(value) is int and value >= least
+    number = value if is_plain else int(counts(name, value, [0], least=least))
     if number > most:
         raise ValueError(f"{name} must be at most {most:,}, got {number:,}")
     return number
@@ -85,7 +86,8 @@ def seed(value: Any) -> int:
 
 def number(name: str, value: Any) -> float:
     """One finite real number."""
-    return float(array(name, value, [0], real=True))
+    is_plain = type(value) is float and math.isfinite(value)
+    return value if is_plain else float(array(name, value, [0], real=True))
 
 
 def fraction(name: str, value: Any) -> float:

@@ -38,7 +38,7 @@ def curve(
 
     Examples
     --------
-    >>> from sbltheory import matrices, priors
+    >>> from sbltheory import Model, matrices, priors
     >>> model = Model(priors.BernoulliGaussian(0.1), matrices.IID(500, 1000), snr_db=20)
     >>> curve(model, ["amp", "oracle"], snr_db=[10, 30]).round({"mse": 6, "nmse_db": 2})
        snr_db  method       mse  nmse_db   kind

@@ -108,7 +108,7 @@ def predict(
 
     Examples
     --------
-    >>> from sbltheory import matrices, priors
+    >>> from sbltheory import Model, matrices, priors
     >>> predict(Model(priors.BernoulliGaussian(0.2), matrices.IID(500, 1000), noise_var=2e-3))
     amp: mse 0.00136853 (-21.65 dB); limit, real
     """

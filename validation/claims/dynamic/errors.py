@@ -258,7 +258,7 @@ CLAIMS = [
             lambda: _mismatch_theory("reported_mse"),
         ),
         trials=1500,
-        quick_trials=50,
+        quick_trials=80,
         axis=[f"lag {lag}" for lag in _JAKES_LAGS],
     ),
 ]
