@@ -17,7 +17,7 @@ from .prediction_options import model_and_options, prediction_options
     type=click.Path(file_okay=False, writable=True, path_type=Path),
     help="Folder for index.html, report.md and results.csv. Without it, verdicts are only printed.",
 )
-@click.option("--quick", is_flag=True, help="About a second per claim, at a coarser resolution.")
+@click.option("--quick", is_flag=True, help="Fewer trials, at a coarser resolution.")
 @click.option(
     "--workers",
     type=click.IntRange(min=1),

@@ -2,18 +2,21 @@
 
 import base64
 import math
+import operator
 import platform
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from functools import partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from ..claims import Claim, coverage
 from ..claims.statistics import FALSE_ALARM
 from ..claims.verdict import FULL_RESOLUTION, QUICK_RESOLUTION
+from ..trials import parallel_map
 from .experiment_figures import draw_experiment
 from .figures import draw_claim
 from .svg import draw_formula
@@ -22,10 +25,13 @@ if TYPE_CHECKING:
     from .report import Report
 
 _PACKAGES = ("sbltheory", "numpy", "scipy", "matplotlib")
+_PARALLEL_FIGURES = 20
 
 
-def render(report: "Report") -> dict[str, str]:
+def render(report: "Report", workers: int | None = None) -> dict[str, str]:
     """The text of the pages and figures, by path within the report's folder."""
+    steps = {result.claim.name: _steps(result.claim) for result in report.results}
+    figures, formulas = _drawings(report, steps, workers)
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=select_autoescape(["html"]),
@@ -36,15 +42,13 @@ def render(report: "Report") -> dict[str, str]:
     )
     environment.filters |= {
         "data_uri": _data_uri,
-        "draw_formula": draw_formula,
+        "draw_formula": lambda latex: formulas[latex] if latex in formulas else draw_formula(latex),
         "matching": _matching,
         "md": _escape_markdown,
         "one_line": _one_line,
         "number": _number,
         "percent": _percent,
     }
-    figures = {result.claim.name: draw_claim(result) for result in report.results}
-    figures |= {result.experiment.name: draw_experiment(result) for result in report.experiments}
     versions = [f"{package} {version(package)}" for package in _PACKAGES]
     context = {
         "report": report,
@@ -52,7 +56,7 @@ def render(report: "Report") -> dict[str, str]:
         "papers": coverage.PAPERS,
         "published": coverage.PUBLISHED,
         "subjects": coverage.SUBJECTS,
-        "steps": {result.claim.name: _steps(result.claim) for result in report.results},
+        "steps": steps,
         "versions": ", ".join([*versions, f"Python {platform.python_version()}"]),
         "false_alarm_odds": round(1 / FALSE_ALARM),
         "required_resolution": QUICK_RESOLUTION if report.quick else FULL_RESOLUTION,
@@ -61,6 +65,24 @@ def render(report: "Report") -> dict[str, str]:
     for page in ("index.html", "report.md"):
         files[page] = environment.get_template(page).render(context)
     return files
+
+
+def _drawings(
+    report: "Report", steps: Mapping[str, list[tuple[str, str]]], workers: int | None
+) -> tuple[dict[str, str | None], dict[str, str | None]]:
+    """Figures by name, and the claims' formulas by their LaTeX; the workers share the drawing."""
+    figures = {result.claim.name: partial(draw_claim, result) for result in report.results}
+    figures |= {run.experiment.name: partial(draw_experiment, run) for run in report.experiments}
+    lines = [latex for result in report.results for latex in result.claim.formulas]
+    lines += [latex for pairs in steps.values() for _, latex in pairs if latex]
+    formulas = {latex: partial(draw_formula, latex) for latex in lines}
+    jobs: list[Any] = [*figures.values(), *formulas.values()]
+    drawn = list(
+        parallel_map(operator.call, jobs, workers if len(figures) >= _PARALLEL_FIGURES else 1)
+    )
+    return dict(zip(figures, drawn, strict=False)), dict(
+        zip(formulas, drawn[len(figures) :], strict=True)
+    )
 
 
 def _steps(claim: Claim) -> list[tuple[str, str]]:

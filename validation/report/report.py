@@ -126,7 +126,7 @@ class Report:
         columns = ["experiment", "panel", "curve", "trials", "x", "theory", "simulated", "stderr"]
         return pd.DataFrame(rows, columns=columns)
 
-    def write(self, out: str | PathLike[str]) -> None:
+    def write(self, out: str | PathLike[str], *, workers: int | None = None) -> None:
         """Write index.html, report.md with figures/, and the tables as CSV into a folder."""
         from sbltheory.files import replacing, write_csv
 
@@ -140,7 +140,7 @@ class Report:
             write_csv(self.correction_values, folder / "corrections.csv")
         if self.experiments:
             write_csv(self.experiment_values, folder / "experiments.csv")
-        for name, text in render(self).items():
+        for name, text in render(self, workers).items():
             with replacing(folder / name) as temporary:
                 temporary.write_text(text, encoding="utf-8", newline="\n")
 

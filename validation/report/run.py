@@ -71,7 +71,7 @@ def validate(
         is_complete=claims is None,
     )
     if out is not None:
-        report.write(out)
+        report.write(out, workers=workers)
     return report
 
 
