@@ -36,6 +36,7 @@ FUNCTIONS = [
     hyperparameters.james_stein_mse,
     bounds.mismatched,
     bounds.factored,
+    bounds.curve,
 ]
 METHODS = [
     "lmmse",
@@ -46,7 +47,6 @@ METHODS = [
     "em-sbl",
     "mackay-sbl",
     "gvamp",
-    "oracle-crb",
     "kalman",
     "diagonal-kalman",
 ]
@@ -63,7 +63,9 @@ def inflated(value: Any) -> Any:
         return dataclasses.replace(value, **fields)
     if isinstance(value, dict):
         return {name: inflated(part) for name, part in value.items()}
-    return tuple(map(inflated, value)) if type(value) is tuple else value
+    if isinstance(value, pd.DataFrame):
+        return value.assign(mse=1.05 * value.mse)
+    return type(value)(map(inflated, value)) if type(value) in (tuple, list) else value
 
 
 @contextmanager

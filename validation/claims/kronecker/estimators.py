@@ -97,8 +97,8 @@ CLAIMS = [
         name="kronecker-crb",
         title="Learned factors attain their Cramér-Rao bound",
         statement="The mean squared sine between a learned column and the true one is no more "
-        "than the marginal Cramér-Rao bound, for auto, em-ks and joint-vb. This is not so for "
-        "saved-ks and bp-ks, which leave out the posterior correlations of x.",
+        "than the marginal Cramér-Rao bound, for auto, em-ks and joint-vb. Nothing is claimed "
+        "for saved-ks and bp-ks, which leave out the posterior correlations of x.",
         formulas=[r"E \sin^2 \angle(\hat a, a) \to \mathrm{tr}(\Pi_a^\perp J^{-1}) / \|a\|^2"],
         hypotheses="The snapshots are many, and the method is in the basin of the truth. No slice "
         "of the support lies within another, so that the alternating methods converge quickly.",

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sbltheory import algorithms, equivalents, priors
+from sbltheory import Model, algorithms, equivalents, priors
 from sbltheory.errors import ConvergenceWarning
 from sbltheory.fields import Array, normal
 
@@ -193,6 +193,25 @@ CLAIMS = [
             simulation=lambda: {"variances": _solve(_uneven_matrix(), "bp").variance},
         ),
         relation="at most",
+        axis="component",
+    ),
+    Claim(
+        name="save-reported",
+        title="What SAVE reports",
+        statement="SAVE reports for each component the variance that it would have if all the "
+        "others were known.",
+        formulas=[r"v_i = \left(1/p_i + \|a_i\|^2/\sigma^2\right)^{-1}"],
+        hypotheses=_GAUSSIAN,
+        experiment="SAVE on one sparse 12 by 20 matrix with uneven rows.",
+        basis="proved",
+        theory=lambda: equivalents.mean_field_variances(
+            Model(matrix=_uneven_matrix(), **_known(20))
+        ),
+        simulation=lambda: _solve(_uneven_matrix(), "save").variance,
+        control=Control(
+            "It reports the posterior variances.",
+            lambda: posterior_variances(_uneven_matrix(), profile(20), _NOISE_VAR),
+        ),
         axis="component",
     ),
     Claim(
