@@ -44,7 +44,7 @@ def _surprise(squares: Array, variances: Array | float, field: Field) -> Array:
 
 def _entropy(precision: Array, field: Field) -> float:
     kappa = KAPPA[field]
-    return kappa * (len(precision) * np.log(np.pi * np.e / kappa) - np.linalg.slogdet(precision)[1])
+    return kappa * (len(precision) * (1 + np.log(np.pi / kappa)) - np.linalg.slogdet(precision)[1])
 
 
 def _energy(field: Field, x: Array) -> Array:
