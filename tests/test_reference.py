@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import sbltheory as sbl
-from sbltheory import algorithms, cli, files, symbolic, validation
+from sbltheory import algorithms, cli, validation
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -18,7 +18,6 @@ def exported(module):
 
 
 MODULES = {"sbl": sbl, "algorithms": algorithms, "validation": validation}
-MODULES |= {"files": files, "symbolic": symbolic}
 MODULES |= {
     name: value
     for name, value in (exported(sbl) | exported(validation)).items()

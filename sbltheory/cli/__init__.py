@@ -2,25 +2,43 @@
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 import click
 
 from .. import __version__
 from ..errors import ConvergenceError
-from .convergence import convergence
-from .curve import curve
-from .derive import derive
-from .design import require, threshold
-from .identify import identify
-from .solve import solve
-from .validate import validate
 
 BAD_INPUT = 2
 INTERRUPTED = 130
 
+# Each command's module, and its line in --help.
+_COMMANDS = {
+    "convergence": ("convergence", "Whether SAVE, BP and GAMP converge on a matrix."),
+    "curve": ("curve", "Predicted MSE over a sweep, with simulation on request."),
+    "derive": ("derive", "A formula's derivation, checked by SymPy."),
+    "identify": ("identify", "What can be learned, and from how many snapshots."),
+    "require": ("design", "The fewest measurements or the lowest SNR for an error."),
+    "solve": ("solve", "An estimate of x from files, with error bars."),
+    "threshold": ("design", "The least n/m for exact recovery."),
+    "validate": ("validate", "The report of theorems against simulation."),
+}
+
+
+class _LazyGroup(click.Group):
+    """Lists its commands by their summaries, and imports only the one that runs."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        command = getattr(import_module(f"{__name__}.{_COMMANDS[name][0]}"), name) if name else None
+        return name, command, rest
+
 
 @click.group(
-    commands=[convergence, curve, derive, identify, require, solve, threshold, validate],
+    cls=_LazyGroup,
+    commands=[click.Command(name, short_help=line) for name, (_, line) in _COMMANDS.items()],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

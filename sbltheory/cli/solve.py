@@ -14,7 +14,7 @@ from .. import checks
 from ..errors import ConvergenceWarning
 from ..fields import Array, abs2
 from ..files import replacing, write_csv
-from .arguments import PLOT_FILE, OutputFile, read_array, refuse_overwriting
+from .arguments import PLOT_FILE, OutputFile, read_array, read_vector, refuse_overwriting
 from .figures import saved_figure
 from .model_options import build_model
 
@@ -37,6 +37,7 @@ _MOST_BARS = 2000
 @click.option("--profile", metavar="FILE", help="Variances of the components [default: learned].")
 @click.option("--profile-db", metavar="FILE", help="The same, in decibels.")
 @click.option("--rate", type=float, help="With a profile: the share of non-zero components.")
+@click.option("--support", metavar="FILE", help="For oracle: m values, non-zero where x is.")
 @click.option("--max-iter", type=click.IntRange(1), help="Stop after this many iterations.")
 @click.option("--progress/--no-progress", default=None, help="[default: only on a terminal]")
 @click.option("--out", type=OutputFile(".npz", ".csv"), help="Write the estimate (.npz, .csv).")
@@ -47,6 +48,7 @@ def solve(
     method: str,
     noise_var: float | None,
     noise_cov: str | None,
+    support: str | None,
     max_iter: int | None,
     progress: bool | None,
     out: Path | None,
@@ -64,7 +66,7 @@ def solve(
     """
     from sbltheory import algorithms
 
-    sources = [matrix, data, noise_cov, prior["profile"], prior["profile_db"]]
+    sources = [matrix, data, noise_cov, support, prior["profile"], prior["profile_db"]]
     refuse_overwriting(sources, [out, plot])
     A = checks.array(f"A ({matrix})", read_array("A", matrix), [2])
     y = checks.array(f"y ({data})", read_array("y", data, len(A)), [1, 2])
@@ -72,6 +74,7 @@ def solve(
         "prior": _prior(A.shape, **prior),
         "noise_var": noise_var,
         "noise_cov": None if noise_cov is None else read_array("--noise-cov", noise_cov),
+        "support": None if support is None else _mask(support, A.shape[1]),
     }
     is_shown = sys.stderr.isatty() if progress is None else progress
     with (
@@ -104,6 +107,16 @@ def _prior(shape: tuple[int, ...], rate: float | None, **profile: Any) -> Any:
         ["nonzeros", "noise_cov", "field", "decay", "covariance"]
     )
     return build_model(matrix="iid:{}x{}".format(*shape), rate=rate, **profile, **unused).prior
+
+
+def _mask(source: str, m: int) -> Array:
+    """Indices are not taken, since a file does not say whether they count from 0 or from 1."""
+    values = checks.array("--support", read_vector("--support", source, m), [1])
+    if len(values) != m:
+        raise ValueError(
+            f"--support has {len(values)} values, but needs {m}: one per column, not indices"
+        )
+    return values != 0
 
 
 def _per_component(estimate: "Estimate") -> tuple[Array, Array, str]:

@@ -46,6 +46,22 @@ def test_text_files_with_snapshots_and_a_profile():
     np.testing.assert_allclose(table["variance"], np.array([5, 4, 5]) / 8)
 
 
+def test_oracle_takes_its_support_as_a_mask():
+    Path("A.csv").write_text("1,1,0\n0,1,1\n")
+    for name, text in {
+        "y": "1\n2\n",
+        "p": "1\n1\n1\n",
+        "mask": "0\n1\n0\n",
+        "index": "2\n",
+    }.items():
+        Path(f"{name}.csv").write_text(text)
+    told = "A.csv y.csv --method oracle --profile p.csv --noise-var 1"
+    run(f"{told} --support mask.csv --out x.csv")
+    np.testing.assert_allclose(pd.read_csv("x.csv")["mean"], [0, 1, 0])
+    with pytest.raises(ValueError, match="not indices"):
+        run(f"{told} --support index.csv")
+
+
 def test_an_early_stop_is_reported(problem, capsys):
     run("A.mat y.mat --max-iter 2")
     assert capsys.readouterr().err == 'sbltheory: warning: auto stopped with "max_iter"\n'

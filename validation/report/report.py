@@ -147,3 +147,9 @@ class Report:
     def __repr__(self) -> str:
         counts = Counter(self.verdicts.values())
         return ", ".join(f"{counts[verdict]} {verdict}" for verdict in get_args(Verdict))
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        table = pd.DataFrame(self.verdicts.items(), columns=["name", "verdict"])
+        return f"<p>{self!r}</p>{table.to_html(index=False)}"

@@ -18,6 +18,7 @@ from .unknowns import Shape, inv
 
 Kind = Literal["given", "assumed", "proved", "refuted"]
 _LONGEST_SHOWN = 6  # terms of a difference
+_MARKUP, _BACKSLASHED = re.compile(r"[*_\[\]]"), r"\\\g<0>"
 
 
 class ProofError(ArithmeticError):
@@ -150,6 +151,13 @@ class Proof:
             lines += ["", caption, f"      {step.text}"]
         counts = Counter(step.kind for step in self.steps if step.kind != "given")
         return "\n".join([*lines, "", ", ".join(f"{n} {kind}" for kind, n in counts.items())])
+
+    def _repr_markdown_(self) -> str:
+        items = [
+            f"{number}. {_MARKUP.sub(_BACKSLASHED, step.caption)}\n\n    $$ {step.latex} $$"
+            for number, step in enumerate(self.steps, 1)
+        ]
+        return "\n\n".join([f"**{self.title}.** {self.conventions}", *items])
 
     def latex(self) -> str:
         """A fragment for any LaTeX document; it needs no package."""

@@ -1,0 +1,30 @@
+from . import bounds as bounds
+from . import equivalents as equivalents
+from . import files as files
+from . import free_energy as free_energy
+from . import hyperparameters as hyperparameters
+from . import kronecker as kronecker
+from . import matrices as matrices
+from . import outputs as outputs
+from . import priors as priors
+from . import symbolic as symbolic
+from .dynamic import Autocorrelation as Autocorrelation
+from .dynamic import DynamicModel as DynamicModel
+from .dynamic import Jakes as Jakes
+from .errors import AssumptionError as AssumptionError
+from .errors import ConvergenceError as ConvergenceError
+from .errors import ConvergenceWarning as ConvergenceWarning
+from .files import load as load
+from .identifiability import identify as identify
+from .model import Draw as Draw
+from .model import Model as Model
+from .plotting import plot as plot
+from .plotting import plot_phase_diagram as plot_phase_diagram
+from .prediction.curve import curve as curve
+from .prediction.landscape import landscape as landscape
+from .prediction.predict import Prediction as Prediction
+from .prediction.predict import predict as predict
+from .prediction.require import require as require
+from .prediction.threshold import threshold as threshold
+
+__version__: str
