@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.fft
-from fastrvm._sparsebayes_bindings import SparseBayes
 from scipy.sparse.linalg import LinearOperator
 from sklearn.linear_model import ARDRegression, OrthogonalMatchingPursuitCV
 from threadpoolctl import threadpool_limits
@@ -117,6 +116,8 @@ def scikit_learn(estimator: type, draw: Draw) -> Array:
 
 def fastrvm(draw: Draw, **options: Any) -> tuple[Array, Array]:
     """Its mean and prior variances, with the limit on iterations that its RVR class uses."""
+    from fastrvm._sparsebayes_bindings import SparseBayes
+
     result = SparseBayes(iterations=10_000, **options).inference(draw.A, draw.y)
     mean, variances = np.zeros((2, len(draw.x)))
     kept = result["relevant_idx"]
