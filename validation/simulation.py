@@ -21,6 +21,9 @@ from .trials import on_cluster, run_trials
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+# Every trial's error is kept, for the median.
+_MOST_ERRORS = 50_000_000
+
 
 def simulate(
     model: AnyModel,
@@ -68,6 +71,11 @@ def simulate(
     trials = checks.count("trials", trials)
     built_in = estimator_names(model)
     estimators = _estimators(model, methods, options, built_in)
+    if trials * len(estimators) * sweep.size > _MOST_ERRORS:
+        raise ValueError(
+            f"{trials:,} trials of {len(estimators)} methods at {sweep.size:,} points are over the "
+            f"limit of {_MOST_ERRORS:,} errors; split the sweep, or pool runs with other seeds"
+        )
     results = {
         name: _theory(sweep, method, options, require_theory) for name, method in estimators.items()
     }

@@ -9,12 +9,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from sbltheory import checks
+
 Outcome = TypeVar("Outcome")
 Seed = int | Sequence[int]
 
 # About what it costs to start worker processes; shorter jobs finish sooner without them.
 _WORKER_START_SECONDS = 1.0
 _CONNECT_SECONDS = 10
+_MOST_TRIALS = 10_000_000
 _is_on_cluster = ContextVar("is_on_cluster", default=False)
 
 
@@ -38,18 +41,20 @@ def run_trials(
     """
     from tqdm import tqdm
 
+    trials = checks.count("trials", trials, most=_MOST_TRIALS)
     if workers is not None and workers < 1:
         raise ValueError(f"workers must be at least 1, got {workers}")
-    first, *rest = np.random.default_rng(seed).spawn(trials)
+    root = np.random.default_rng(seed)
+    streams = (root.spawn(1)[0] for _ in range(trials))
     hidden = None if progress is None else not progress
     with tqdm(total=trials, desc=label, disable=hidden, leave=False) as bar:
         start = time.perf_counter()
-        outcomes = [_on_one_thread(trial, first)]
+        outcomes = [_on_one_thread(trial, next(streams))]
         bar.update()
-        is_short = (time.perf_counter() - start) * len(rest) < 2 * _WORKER_START_SECONDS
+        is_short = (time.perf_counter() - start) * (trials - 1) < 2 * _WORKER_START_SECONDS
         if workers is None and is_short and not _is_on_cluster.get():
             workers = 1
-        for outcome in parallel_map(trial, rest, workers):
+        for outcome in parallel_map(trial, streams, workers):
             outcomes.append(outcome)
             bar.update()
     return outcomes

@@ -107,3 +107,12 @@ def test_claims_about_an_own_model_can_fail():
     assert validate(claims, quick=True, workers=1).passed
     swapped = dataclasses.replace(claims[0], simulation=claims[1].simulation)
     assert check(swapped, quick=True).verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("trials", "points", "message"), [(10**6, 100, "split the sweep"), (2 * 10**7, 1, "at most")]
+)
+def test_too_many_trials_are_refused_at_once(trials, points, message):
+    model = sbl.Model(priors.Gaussian(1), matrices.IID(2, 3), snr_db=0)
+    with pytest.raises(ValueError, match=message):
+        simulate(model, trials=trials, snr_db=range(points))
