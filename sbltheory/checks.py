@@ -10,6 +10,8 @@ from .fields import Array
 
 # 2 GB of doubles: a factorisation needs several arrays of this size.
 MAX_DENSE_ENTRIES = 250_000_000
+# Multiplications: two or three minutes of matrix products on one core.
+MAX_WORK = 4e12
 
 
 def array(name: str, value: Any, ndim: Collection[int], *, real: bool = False) -> Array:
@@ -111,6 +113,15 @@ def dense_size(name: str, shape: tuple[int, ...]) -> None:
         raise ValueError(
             f"{name} would be a dense {' by '.join(map(str, shape))} array, over the limit of "
             f"{MAX_DENSE_ENTRIES:,} entries; use a smaller size, or predict for a matrix family"
+        )
+
+
+def work(what: str, multiplications: float, instead: str, most: float = MAX_WORK) -> None:
+    """Refuse, before starting, a computation that would take many minutes."""
+    if multiplications > most:
+        raise ValueError(
+            f"{what} would take about {multiplications:.1e} multiplications, over the limit of "
+            f"{most:.0e}; {instead}"
         )
 
 

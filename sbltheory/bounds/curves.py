@@ -1,7 +1,6 @@
 """Bounds over a sweep, in the table that ``sbltheory.plot`` draws."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +15,7 @@ from ..prediction.curve import Columns, parse_sweep, table
 from ..prediction.request import Errors, Request, decibels
 from ..prediction.sweep import Sweep
 from .marginal import marginal_information
-from .setting import Setting, require_linear
+from .setting import Setting, require_linear, require_parameters, sbl_variances
 from .signal import hybrid_counts
 
 if TYPE_CHECKING:
@@ -105,7 +104,7 @@ def _mean_square(model: Model, noise_var: Array, of: str) -> Array:
 
 def _hybrid(request: Request, of: str) -> Errors:
     model = request.model
-    _ = Setting.of(model).variances  # refuses other priors
+    sbl_variances(model)  # refuses other priors
     count = hybrid_counts(model)[-1 if of == "noise_var" else 0]
     return Errors(_mean_square(model, request.noise_var, of) / count, "exact")
 
@@ -113,7 +112,8 @@ def _hybrid(request: Request, of: str) -> Errors:
 def _marginal(request: Request, of: str) -> Errors:
     model = request.model
     levels = [model.replace(noise_var=noise_var) for noise_var in request.noise_var]
-    variances = replace(Setting.of(model), support=np.ones(model.m, bool)).variances
+    variances = sbl_variances(model)
+    require_parameters(model.m)
 
     def bounds(A: Array, support: Array) -> Array:
         mask, white = np.isin(np.arange(model.m), support), model.noise_shape.whiten(A)
@@ -123,7 +123,7 @@ def _marginal(request: Request, of: str) -> Errors:
     def alone(energies: Array) -> Array:
         return (variances + request.noise_var[:, None] / energies) ** 2
 
-    work = len(levels) * (4.0 * max(model.n, model.m) ** 3 + 2e7)
+    work = len(levels) * (4.0 * max(model.n, model.m) * model.m**2 + 2e7)
     guide = alone if of == "variances" else None
     return mean_bound(
         request, bounds, size_law(request), variances > 0, alone=guide, least=8, work=work

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import checks
 from ..fields import Array
 from .precision import EPS, GOAL
 
@@ -130,6 +131,9 @@ class Factor:
 
     def _decompose(self, values: Array) -> Array:
         count = values.shape[1]
+        what = f"a singular or nearly singular information on {count} parameters"
+        cubes = 10 if self.form.is_root and 2 * len(values) > count else 4
+        checks.work(what, cubes * float(count) ** 3, "hold some known, or drop columns")
         if self.form.is_root:
             if len(values) > count:
                 values = np.asarray(np.linalg.qr(values, mode="r"))

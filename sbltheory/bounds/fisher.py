@@ -14,7 +14,7 @@ from ..fields import Array
 from ..symbolic_input import is_sympy, split_exact
 from .factor import Factor, Form, Reading, nonzero, norms
 from .formulas import Formula, Point
-from .precision import EPS, vouch
+from .precision import EPS, PrecisionError, vouch
 from .sums import summed
 
 Parameters = str | int | Iterable[Any]
@@ -71,6 +71,8 @@ class Information:
         self.constraints = np.zeros((0, count))
         self.keeps_digits = False
         """Whether results are mpmath numbers rather than doubles."""
+        self.rank_doubt = ""
+        """Why a null space may be rounding's work. No bound is given while there is one."""
 
     @classmethod
     def from_root(cls, root: ArrayLike, *, accuracy: float = 4 * EPS, **options: Any) -> Self:
@@ -109,7 +111,12 @@ class Information:
     @property
     def identifiable(self) -> Array:
         """For each parameter, whether its bound is finite."""
+        self._require_sure_rank()
         return self._reading.is_finite.copy()
+
+    def _require_sure_rank(self) -> None:
+        if self.rank_doubt and self.nullity:
+            raise PrecisionError(self.rank_doubt)
 
     @cached_property
     def _reading(self) -> Reading:
@@ -179,6 +186,7 @@ class Information:
             constraints=np.vstack([self.constraints, other.constraints]).astype(form.values.dtype),
             notes=tuple(dict.fromkeys(self.notes + other.notes)),
             keeps_digits=self.keeps_digits and other.keeps_digits,
+            rank_doubt=self.rank_doubt or other.rank_doubt,
         )
 
     def _changed(self, **changes: Any) -> Self:
@@ -214,6 +222,7 @@ class Information:
         return rows.reshape(len(self.names), -1).T, self.form.accuracy, is_single
 
     def _bounds(self, reading: Reading, *, full: bool) -> Array:
+        self._require_sure_rank()
         root, is_finite, error = reading
         vouch(
             error[is_finite].max(initial=0),
@@ -230,6 +239,8 @@ class Information:
     def __repr__(self) -> str:
         root, is_finite, error = self._reading
         count = f"{len(self.names)} parameter{'s' * (len(self.names) != 1)}"
+        if self.rank_doubt and self.nullity:
+            return f"Information on {count}, without bounds: {self.rank_doubt}."
         lines = [f"Information on {count}, nullity {self.nullity}. Cramér-Rao bounds:"]
         width = max(map(len, self.names[:_SHOWN]))
         for i, name in enumerate(self.names[:_SHOWN]):
@@ -281,8 +292,9 @@ def _checked_form(matrix: Any) -> Form:
     if asymmetry > 1e-6:
         raise ValueError("matrix must be symmetric")
     if exact is not None:
-        from .multiprecision import converged_form, lift, real_part
+        from .multiprecision import converged_form, lift, real_part, require_affordable
 
+        require_affordable(len(values) ** 3 / 3, "pass an array of doubles")
         return converged_form(lambda: real_part(lift(exact)))
     rounding = np.finfo(np.float32).eps if getattr(matrix, "dtype", None) == np.float32 else 4 * EPS
     return Form((values + values.T) / 2, accuracy=float(max(rounding, asymmetry)))

@@ -12,7 +12,7 @@ from .factor import Form, nonzero
 from .fisher import Information
 from .formulas import Point
 from .moments import Law, Moments, as_columns, as_covariance
-from .precision import GOAL, PROMISE, warn
+from .precision import GOAL, PROMISE
 
 # Multiplications of mpmath numbers that are spent unasked: some tens of seconds.
 _MOST_WORK = 2e6
@@ -62,17 +62,17 @@ def gaussian_information(
     moments = Moments(point, mean, cov, field)
     snapshots = checks.count("snapshots", snapshots)
     digits = None if digits is None else checks.count("digits", digits)
-    formulas = (moments.mean, moments.cov)
+    formulas, doubt = (moments.mean, moments.cov), ""
     if digits and not _is_traceable(moments):
         raise ValueError("digits needs SymPy matrices, or functions in plain NumPy arithmetic")
     if digits or (any(formula.is_symbolic for formula in formulas) and _is_traceable(moments)):
         form = _precise_form(moments, digits)
         if not digits and any(formula.holds_floats for formula in formulas):
-            form = _unless_rounding_hides_a_null_space(form, moments)
+            form, doubt = _unless_rounding_hides_a_null_space(form, moments)
     else:
-        form = _numerical_form(moments)
+        form, doubt = _numerical_form(moments)
     information = Information(form, theta=point, notes=[f"The data are {moments.field}."])
-    information.keeps_digits = digits is not None
+    information.keeps_digits, information.rank_doubt = digits is not None, doubt
     return information.repeated(snapshots)
 
 
@@ -80,24 +80,23 @@ def _is_traceable(moments: Moments) -> bool:
     return moments.mean.is_traceable and moments.cov.is_traceable
 
 
-def _unless_rounding_hides_a_null_space(precise: Form, moments: Moments) -> Form:
+def _unless_rounding_hides_a_null_space(precise: Form, moments: Moments) -> tuple[Form, str]:
     """Floats in a SymPy model are no more exact than those in a function."""
     factor = Information(precise).factor
     if factor.worst_error / factor.accuracy < _SINGULAR_IN_DOUBLES:
-        return precise
+        return precise, ""
     lasting = probe(lambda at: np.array(nullity_nearby(Law(moments, at))), moments.point.values)
-    return _numerical_form(moments) if lasting > factor.nullity else precise
+    return _numerical_form(moments) if lasting > factor.nullity else (precise, "")
 
 
-def _numerical_form(moments: Moments) -> Form:
-    theta, n = moments.point.values, moments.n
-    work = len(theta) * (n**3 if moments.cov.value.size > n else n * moments.columns * len(theta))
-    is_affordable = work + len(theta) ** 3 <= _MOST_WORK
+def _numerical_form(moments: Moments) -> tuple[Form, str]:
+    """In doubles where they suffice, and with any doubt about the rank that is left."""
+    is_affordable = moments.work <= _MOST_WORK
     try:
-        law = Law(moments, theta)
+        law = Law(moments, moments.point.values)
     except np.linalg.LinAlgError as singular:
         if is_affordable and _is_traceable(moments):
-            return _precise_form(moments)
+            return _precise_form(moments), ""
         raise ValueError(f"{singular}, at least in double precision") from None
     form = law.tangent.form
     factor = Information(form).factor
@@ -108,19 +107,18 @@ def _numerical_form(moments: Moments) -> Form:
         precise = _precise_form(moments)
         # Constants that were rounded to doubles can hide a null space from mpmath.
         if not lasting or Information(precise).nullity >= lasting:
-            return precise
+            return precise, ""
     if is_doubtful:
-        warn(
+        return form, (
             "the information is singular to double precision here, but not at nearby values, so "
-            "an infinite bound may be a very large one and the others may be too low; give the "
-            "model as SymPy matrices to settle it"
+            "no bound can be trusted; give digits= or SymPy matrices, or hold parameters known"
         )
-    elif lasting and factor.worst_error > PROMISE:
-        warn(
-            "the information fades into rounding with no clear rank, so an infinite bound may be "
-            "a very large one; digits= takes the model's constants as exact and settles it"
+    if lasting and factor.worst_error > PROMISE:
+        return form, (
+            "the information fades into rounding with no clear rank, so no bound can be trusted; "
+            "digits= takes the model's constants as exact and settles it"
         )
-    return form
+    return form, ""
 
 
 def nullity_nearby(law: Law) -> int:
@@ -146,8 +144,9 @@ def nullity_nearby(law: Law) -> int:
 
 
 def _precise_form(moments: Moments, digits: int | None = None) -> Form:
-    from .multiprecision import converged_form
+    from .multiprecision import converged_form, require_affordable
 
+    require_affordable(moments.work, "give NumPy functions and leave out digits")
     return converged_form(partial(_precise_matrix, moments), digits)
 
 

@@ -13,7 +13,7 @@ from . import outer_products
 from .factor import Form
 from .fisher import Information
 from .precision import EPS, GOAL
-from .setting import Setting, hyperparameter_names
+from .setting import Setting, hyperparameter_names, require_parameters
 
 _CONDITION_LIMIT = 1e5
 
@@ -52,6 +52,7 @@ def marginal_information(
 ) -> Information:
     """For one snapshot, by the cheapest route that is accurate enough."""
     model, A = setting.model, setting.whitened
+    require_parameters(model.m)
     values = np.append(setting.variances, model.noise_var)
     is_zero, notes = values == 0, list(setting.notes)
     if is_zero.any():
@@ -78,7 +79,7 @@ def marginal_information(
     is_coarse = result.factor.worst_error > GOAL
     if setting.exact is not None and (is_coarse or result.nullity):
         return finished(_precise_form(setting.exact, values, kappa))
-    is_small = outer_products.dimension(A) * model.m <= outer_products.MOST_ROOT_ENTRIES
+    is_small = outer_products.dimension(columns) * model.m <= outer_products.MOST_ROOT_ENTRIES
     if is_coarse and is_small and result.identifiable[result.factor.free].any():
         root = np.sqrt(kappa) * outer_products.root(columns, noise)
         return finished(replace(form, values=root, is_root=True, accuracy=16 * EPS))
@@ -92,9 +93,15 @@ def _whitened_by_data(A: Array, variances: Array, noise_var: float) -> tuple[Arr
     QR factorisation of its root: with the rows sorted and the columns pivoted, each keeps its own
     relative accuracy at any SNR.
     """
-    from scipy.linalg import get_lapack_funcs, qr, solve_triangular
+    from scipy.linalg import block_diag, get_lapack_funcs, qr, solve_triangular
 
-    n, signal = len(A), A * np.sqrt(variances)
+    n, m = A.shape
+    if n > 2 * m and noise_var:
+        # Beyond the span of the columns there is only noise, which one more row stands for.
+        columns, noise = _whitened_by_data(_reduced(A), variances, noise_var)
+        return np.pad(columns, [(0, 1), (0, 0)]), block_diag(noise, np.sqrt(n - m) / noise_var)
+
+    signal = A * np.sqrt(variances)
     covariance = signal @ adjoint(signal) + noise_var * np.eye(n)
     factor, condition, invert = get_lapack_funcs(("potrf", "pocon", "trtri"), (covariance,))
     upper, failed = factor(covariance)
@@ -118,6 +125,14 @@ def _whitened_by_data(A: Array, variances: Array, noise_var: float) -> tuple[Arr
     white[:, order] = adjoint(q) / weights[order]
     white[:, idle] = solve_triangular(r, atoms[np.ix_(pivots, idle)], trans="C")
     return white[:, :-n], white[:, -n:] @ adjoint(white[:, -n:])
+
+
+def _reduced(A: Array) -> Array:
+    """A square matrix with the same ``Aᴴ A``; sorting and pivoting keep weak rows accurate."""
+    from scipy.linalg import qr
+
+    r, pivots = qr(A[np.argsort(-abs2(A).sum(axis=1))], mode="r", pivoting=True)
+    return np.asarray(r[: A.shape[1], np.argsort(pivots)])
 
 
 def _precise_form(exact: Any, values: Array, kappa: float) -> Form:

@@ -24,6 +24,11 @@ def partition(
     """
     limit = 1 + float(checks.non_negative("tolerance", tolerance, [0])) + 1e-12
     posterior = Precision(precision, field, seed)
+    count = len(posterior.matrix)
+    # Each merge passes over all pairs, which costs far more than a product.
+    checks.work(
+        f"partitioning {count} parameters", 30.0 * count**3, "give factored your own blocks"
+    )
     # Each block is kept white, so that what lies between two gives their canonical correlations.
     white = posterior.matrix.copy()
     blocks = {i: [i] for i in range(len(white))}

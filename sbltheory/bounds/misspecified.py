@@ -13,7 +13,7 @@ from .fisher import Information, mark_unbounded
 from .formulas import Formula, Point
 from .gaussian import nullity_nearby
 from .moments import Moments
-from .precision import vouch, warn
+from .precision import PrecisionError, vouch
 from .pseudo_true import Problem, is_saddle, search
 
 
@@ -104,9 +104,9 @@ def mismatched(
                 "the search is held at a saddle, where some parameters have no effect to first "
                 "order (a product of zeros, or equal sources); start theta away from it"
             )
-        warn(
+        raise PrecisionError(
             "the assumed model is singular to double precision here, but not at nearby values, so "
-            "an infinite variance may be a very large one and the others may be too low"
+            "no variance can be trusted; add a constraint, or drop a parameter"
         )
     basis = fit.basis
     hessian, hessian_error = fit.hessian

@@ -60,7 +60,13 @@ class Moments:
         if (abs(cov - adjoint(cov)) > 1e-8 * size).any():
             raise ValueError("cov must be symmetric (Hermitian if complex)")
         self.columns = as_columns(mean, self.n).shape[1]
-        checks.dense_size("the derivatives", (len(point.values), max(mean.size, cov.size)))
+        count, varying = len(point.values), 0 if self.cov.is_constant else cov.size
+        checks.dense_size("the derivatives", (count, max(mean.size, varying)))
+        whitening = cov.size * (self.n + count * mean.size / self.n) + count * varying * self.n
+        self.work = (cov.ndim == 2) * whitening + count**2 * (self.n * self.columns + count)
+        """The multiplications behind the information, roughly."""
+        what = f"the information on {count} parameters in {self.n} observations"
+        checks.work(what, 4 * self.work, "use fewer, or give a diagonal cov as a vector")
         self.field = choose_field(
             field, mean=np.iscomplexobj(mean), cov=np.iscomplexobj(cov), **is_complex
         )

@@ -7,6 +7,7 @@ from typing import Any
 import mpmath
 import numpy as np
 
+from .. import checks
 from ..fields import Array
 from .factor import Factor, Form
 from .precision import PrecisionError
@@ -14,6 +15,13 @@ from .precision import PrecisionError
 # A matrix is called singular only if it still is at this many digits.
 RANK_DIGITS = 200
 _FIRST_DIGITS, _MOST_DOUBLINGS = 50, 6
+# Multiplications of mpmath numbers: a few minutes.
+_MOST_WORK = 2e7
+
+
+def require_affordable(multiplications: float, instead: str) -> None:
+    """Refuse a computation beyond double precision that would take many minutes."""
+    checks.work("arithmetic beyond double precision", multiplications, instead, _MOST_WORK)
 
 
 def entrywise(function: Callable[[Any], Any], values: Any) -> Array:

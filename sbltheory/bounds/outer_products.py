@@ -11,7 +11,7 @@ from .moments import hermitian_rows, real_rows
 # Matrices such as exp(-2πi k l / m) are computed with errors far above the last bit.
 TOLERANCE = 1e-10
 MOST_ROOT_ENTRIES = 20_000_000
-MOST_EXACT_COLUMNS = 150
+_MOST_EXACT_SIZE = 150
 _UNEVEN = 0.01
 
 
@@ -22,11 +22,14 @@ def dimension(A: Array) -> int:
 
 
 def gram(A: Array, last: Array | None) -> Array:
-    """``tr(X Y)`` over the outer products, followed by the Hermitian matrix ``last``."""
+    """``tr(X Y)`` over the outer products, followed by the Hermitian matrix ``last``.
+
+    Here and below, a 1-D ``last`` stands for a diagonal matrix.
+    """
     inner = abs2(adjoint(A) @ A)
     if last is None:
         return inner
-    border = np.sum(A.conj() * (last @ A), axis=0).real
+    border = last @ abs2(A) if last.ndim == 1 else np.sum(A.conj() * (last @ A), axis=0).real
     return np.block([[inner, border[:, None]], [border, abs2(last).sum()]])
 
 
@@ -35,21 +38,22 @@ def root(A: Array, last: Array | None) -> Array:
     rows, columns = np.triu_indices(len(A), 1)
     coordinates = np.hstack([abs2(A).T, real_rows(np.sqrt(2) * (A[rows] * A[columns].conj()).T)])
     if last is not None:
+        last = np.diag(last) if last.ndim == 1 else last
         coordinates = np.vstack([coordinates, hermitian_rows(last.astype(A.dtype))])
     return coordinates.T
 
 
 def _sketched_root(A: Array, last: Array | None) -> Array:
-    """``Re gᴴ X h`` for random g and h: the same null space, from far fewer rows."""
+    """``Re gᴴ X h`` for random g and h: the same null space from fewer rows; ``last`` is 1-D."""
     rng, count = np.random.default_rng(0), 2 * A.shape[1] + 50
     g, h = normal(rng, (2, count, len(A)), "complex" if np.iscomplexobj(A) else "real")
     rows = ((g @ A) * (h @ A).conj()).real
-    return rows if last is None else np.column_stack([rows, np.sum(g @ last * h.conj(), 1).real])
+    return rows if last is None else np.column_stack([rows, (g * h.conj()).real @ last])
 
 
 def structure(A: Array, with_noise: bool, tolerance: float) -> Form:
     """A form whose null space is the set of changes that leave the covariance as it is."""
-    form = _structure(A, np.eye(len(A)) if with_noise else None, tolerance)
+    form = _structure(A, np.ones(len(A)) if with_noise else None, tolerance)
     if not form.is_root or tolerance > TOLERANCE or not A.size:
         return form
     # The gain of a row changes no rank, but its square can push a margin below the tolerance.
@@ -57,7 +61,7 @@ def structure(A: Array, with_noise: bool, tolerance: float) -> Form:
     gains = np.where(gains > tolerance * gains.max(), gains / nonzero(gains.max()), 1)
     if gains.min() > _UNEVEN:
         return form
-    level = _structure(A / gains[:, None], np.diag(gains**-2) if with_noise else None, tolerance)
+    level = _structure(A / gains[:, None], gains**-2 if with_noise else None, tolerance)
     every = np.arange(A.shape[1] + with_noise)
     return min(form, level, key=lambda x: Factor(x, every, np.zeros((0, len(every)))).nullity)
 
@@ -87,10 +91,10 @@ def precise_gram(A: Array, last: Array | None) -> Array:
 
 def require_exact_size(exact: Any) -> None:
     """Refuse exact arithmetic that would take minutes."""
-    if exact.shape[1] > MOST_EXACT_COLUMNS:
+    if max(exact.shape) > _MOST_EXACT_SIZE:
         raise ValueError(
-            f"exact arithmetic is limited to {MOST_EXACT_COLUMNS} columns, and the matrix has "
-            f"{exact.shape[1]}; pass np.array(matrix, complex) to work in double precision"
+            f"exact arithmetic is limited to {_MOST_EXACT_SIZE} columns and rows, and the matrix "
+            f"has shape {exact.shape}; pass np.array(matrix, complex) to work in double precision"
         )
 
 

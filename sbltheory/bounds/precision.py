@@ -12,11 +12,11 @@ GOAL, PROMISE, NOISE = 1e-6, 1e-5, 1e-3
 
 
 class PrecisionError(ConvergenceError):
-    """Rounding would leave fewer than three digits, so no number is returned."""
+    """Rounding would leave fewer than three digits or decide a rank, so no number is returned."""
 
 
 class PrecisionWarning(UserWarning):
-    """A result has fewer than five digits, or rests on a rank that rounding may have decided."""
+    """A result has fewer than five digits, but at least three."""
 
 
 def vouch(error: float, what: str, remedy: str) -> None:
@@ -24,9 +24,5 @@ def vouch(error: float, what: str, remedy: str) -> None:
     if not error <= NOISE:
         raise PrecisionError(f"{what} would be lost to rounding; {remedy}")
     if error > PROMISE:
-        warn(f"{what} may have a relative error of {error:.0e} from rounding; {remedy}")
-
-
-def warn(message: str) -> None:
-    """Issue a :class:`PrecisionWarning`."""
-    warnings.warn(message, PrecisionWarning, stacklevel=4)
+        message = f"{what} may have a relative error of {error:.0e} from rounding; {remedy}"
+        warnings.warn(message, PrecisionWarning, stacklevel=4)

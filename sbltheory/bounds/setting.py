@@ -10,16 +10,26 @@ from .. import checks
 from ..errors import AssumptionError
 from ..fields import Array
 from ..matrices import Fixed
-from ..model import Model
+from ..model import Model, checked_model
 from ..priors import BernoulliGaussian, Gaussian
 from .outer_products import TOLERANCE, stored_tolerance
+
+# 1.2 GB of doubles, of which a factorisation holds several.
+_MOST_PARAMETERS = 12_000
+
+
+def require_parameters(count: int) -> None:
+    """Refuse, before allocating, an information matrix too large to factor."""
+    if count > _MOST_PARAMETERS:
+        raise ValueError(
+            f"the information would have {count:,} real parameters, over the limit of "
+            f'{_MOST_PARAMETERS:,}; use fewer columns, or predict "bayesian-crb" or "hybrid-crb"'
+        )
 
 
 def require_linear(model: Any) -> None:
     """Refuse anything but a :class:`Model` with a linear output."""
-    if not isinstance(model, Model):
-        raise ValueError(f"model must be a sbltheory.Model, got {type(model).__name__}")
-    if model.output is not None:
+    if checked_model(model).output is not None:
         raise AssumptionError(
             f"these bounds are for y = A x + v, not for {model.output!r}; predict applies"
         )
@@ -29,6 +39,17 @@ def require_noise(model: Model) -> None:
     """Refuse a model whose information on x is infinite."""
     if not model.noise_var > 0:
         raise AssumptionError("without noise the information on x is infinite; give noise_var > 0")
+
+
+def sbl_variances(model: Model) -> Array:
+    """The variance of each component when it is active; other priors than SBL's are refused."""
+    prior = model.prior
+    if not isinstance(prior, Gaussian | BernoulliGaussian) or not prior.covariance.is_diagonal:
+        raise AssumptionError(
+            f"the SBL model has independent Gaussian components, which {prior!r} does not; "
+            "bounds.gaussian_information takes any covariance"
+        )
+    return np.broadcast_to(prior.variances, model.m)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,13 +84,7 @@ class Setting:
     @property
     def variances(self) -> Array:
         """Those of the SBL prior, which are 0 off the support."""
-        prior = self.model.prior
-        if not isinstance(prior, Gaussian | BernoulliGaussian) or not prior.covariance.is_diagonal:
-            raise AssumptionError(
-                f"the SBL model has independent Gaussian components, which {prior!r} does not; "
-                "bounds.gaussian_information takes any covariance"
-            )
-        return prior.variances * self.support
+        return sbl_variances(self.model) * self.support
 
     @property
     def exact(self) -> Any:

@@ -14,7 +14,13 @@ from ..priors import BernoulliGaussian, Gaussian
 from .factor import Form, nonzero
 from .fisher import Information
 from .precision import EPS, GOAL
-from .setting import Setting, hyperparameter_names, require_noise
+from .setting import (
+    Setting,
+    hyperparameter_names,
+    require_linear,
+    require_noise,
+    require_parameters,
+)
 
 
 def conditional_information(
@@ -60,6 +66,7 @@ def hybrid_information(model: Model, *, seed: int = 0) -> Information:
     lie below the marginal bounds of :func:`information` and are not attained.
     """
     setting = Setting.of(model, seed)
+    require_parameters(_signal_parameters(model) + model.m)
     values = np.append(setting.variances, model.noise_var)
     roots = np.sqrt(hybrid_counts(model)) / nonzero(values)
     names = hyperparameter_names(model.m)
@@ -93,9 +100,11 @@ def random_precision_information(
     if rates.size not in (1, model.m):
         raise ValueError(f"rate has {rates.size} values, but the matrix has {model.m} columns")
     rates = np.broadcast_to(rates, model.m)
+    has_precisions = not integrated and shape > 2
+    require_parameters(_signal_parameters(model) + model.m * has_precisions)
     prior = np.sqrt(mean_precision(model, shape, integrated) / nonzero(rates))
     signal = _with_prior(setting, prior, rates == 0)
-    if integrated or shape <= 2:
+    if not has_precisions:
         return signal
     count = KAPPA[model.field] * model.snapshots
     roots = nonzero(rates) * np.sqrt((count + shape - 1) / ((shape - 1) * (shape - 2)))
@@ -113,17 +122,24 @@ def lmmse_error(model: Model, x: ArrayLike, *, seed: int = 0) -> Array:
 
     It may lie on either side of the Bayesian bound, which holds for the average over x.
     """
-    setting, x = Setting.of(model, seed), checks.array("x", x, [1])
+    require_linear(model)
+    x = checks.array("x", x, [1])
     if len(x) != model.m:
         raise ValueError(f"x has {len(x)} entries, but the matrix has {model.m} columns")
-    A = setting.whitened
-    gain = GaussianPosterior(A, model.prior.covariance).mean(np.eye(model.n), model.noise_var)
-    mean = model.prior.mean
-    return model.noise_var * abs2(gain).sum(axis=1) + abs2(gain @ (A @ (x - mean)) - (x - mean))
+    A = model.noise_shape.whiten(model.sample_matrix(np.random.default_rng(checks.seed(seed))))
+    posterior, centred = GaussianPosterior(A, model.prior.covariance), x - model.prior.mean
+    # Noise reaches the estimate only along the left singular vectors.
+    gains = posterior.mean(np.column_stack([A @ centred, posterior.svd.left]), model.noise_var)
+    return abs2(gains[:, 0] - centred) + model.noise_var * abs2(gains[:, 1:]).sum(axis=1)
+
+
+def _signal_parameters(model: Model) -> int:
+    return model.m * (2 if model.field == "complex" else 1)
 
 
 def _data_root(setting: Setting) -> Array:
     require_noise(setting.model)
+    require_parameters(_signal_parameters(setting.model))
     return setting.whitened / np.sqrt(setting.model.noise_var)
 
 

@@ -5,6 +5,7 @@ Hermitian matrices are 1-D where they are diagonal.
 
 import numpy as np
 
+from .. import checks
 from ..covariance import Covariance
 from ..errors import AssumptionError, ConvergenceError
 from ..fields import Array, abs2, adjoint
@@ -132,6 +133,12 @@ class IndependentRowsSolution(Solution):
         ``Γ_ab[k, l] = tr(C_k T_a C_l T_b) / (spread_k(a) spread_l(b))``.
         """
         rows, spread = self.rows, self.spreads[point]
+        work = rows.n**2 * (8.0 * rows.n + 3 * rows.m)
+        if self.target is not None:
+            checks.dense_size("the scatter of a target", (rows.m, rows.m))
+            work += rows.m**2 * (2.0 * rows.n + len(self.target))
+        what = f"the scatter for {rows!r}"
+        checks.work(what, work, "curve gives the mean error without it")
         T = self._posterior(spread)[0]
         scale = np.outer(spread, spread)
         gamma = rows.pair_traces(T, T) / scale

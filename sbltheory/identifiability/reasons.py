@@ -7,6 +7,9 @@ from ..bounds.outer_products import dimension
 from ..fields import Array, abs2, adjoint
 from .result import listed
 
+# Comparing all pairs of rows only names a cause, which is not worth more memory than this.
+_MOST_PAIRED_ROWS = 3000
+
 
 def static_reasons(
     A: Array, columns: Array, with_noise: bool, rank: int, tolerance: float
@@ -24,7 +27,7 @@ def static_reasons(
     if len(first) and n > 1:
         pairs = [f"{columns[a]} and {columns[b]}" for a, b in zip(first, second, strict=True)]
         reasons.append(f"Parallel columns show only a sum of their variances: {listed(pairs)}.")
-    distinct = _distinct_row_products(unit, tolerance)
+    distinct = _distinct_row_products(unit, tolerance) if n <= _MOST_PAIRED_ROWS else n * n
     if max(rank, 1) <= distinct < min(len(columns), dimension(A)):
         reasons.append(
             f"Repeated row differences: the entrywise products of two rows take only {distinct} "

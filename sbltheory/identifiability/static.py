@@ -11,7 +11,7 @@ from ..bounds import Information, conditional_information, outer_products
 from ..bounds.factor import SAFETY, Form
 from ..bounds.fisher import select
 from ..bounds.marginal import marginal_information
-from ..bounds.setting import Setting, hyperparameter_names
+from ..bounds.setting import Setting, hyperparameter_names, require_parameters
 from ..fields import Array
 from ..matrices import Fixed, PartialDFT
 from ..model import Model
@@ -53,6 +53,8 @@ def _(
     chosen = np.unique(select(names.tolist(), unknown))
     if not chosen.size:
         raise ValueError('unknown is empty; name "variances", "noise_var" or both, or "x"')
+
+    require_parameters(len(chosen) - 1)
 
     def structure_of(draw: Setting) -> Information:
         return Information(_structure(draw, chosen, tolerance), names=names[chosen].tolist())

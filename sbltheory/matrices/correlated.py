@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .. import checks
 from ..covariance import Covariance
 from ..fields import Array, Field, adjoint
 from ..numerics.scale_rule import ScaleRule
@@ -29,7 +30,11 @@ class Correlated(Matrix):
         return adjoint(self.column_covariance.colour(adjoint(left)))
 
     def entry_variances(self) -> Array:
+        checks.dense_size("the variance profile", (self.n, self.m))
         return np.outer(self.row_covariance.diagonal, self.column_covariance.diagonal) / self.n
+
+    def column_energies(self, row_weights: Array) -> Array:
+        return np.mean(row_weights * self.row_covariance.diagonal) * self.column_covariance.diagonal
 
     def signal_energy(self, prior: Covariance) -> float:
         row_power = float(self.row_covariance.diagonal.mean())

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .. import checks
 from ..fields import Array, abs2, adjoint
 from ..numerics.svd import SVD
 
@@ -18,6 +19,8 @@ _LEAST_ROWS = 48
 _FLAT = 0.02
 _NEIGHBOURS = 4
 _BLOCK_ENTRIES = 2**21
+# The passes over each pair of columns cost as much as this many multiplications.
+_PER_PAIR = 500
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ def objection(svd: SVD) -> str | None:
     if rows < _LEAST_ROWS:
         what = "rows" if rows == len(svd.left) else "independent rows"
         return f"it has {rows} {what}, and a large-system result needs at least {_LEAST_ROWS}"
+    what = f"testing {m} columns for state evolution"
+    checks.work(what, 1.0 * m * m * (len(eigenvalues) + _PER_PAIR), "predict for a matrix family")
     failed = [finding for finding in findings(svd) if finding.value >= finding.limit]
     return str(max(failed, key=lambda f: f.value / f.limit)) if failed else None
 

@@ -27,6 +27,7 @@ class Spectrum(Matrix):
                 f"singular_values has {len(values)} entries, but a matrix with {self.n} rows "
                 f"and {self.m} columns has only {min(self.n, self.m)}"
             )
+        checks.dense_size("the spectrum", (self.n, 10))
         self.singular_values = np.pad(values, (0, self.n - len(values)))
 
     def sample(self, rng: np.random.Generator, field: Field) -> Array:

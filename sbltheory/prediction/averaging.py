@@ -1,12 +1,17 @@
 """Averages of exact errors over sampled matrices or supports."""
 
+import itertools
+import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from .. import checks
 from ..fields import Array
 from .request import Errors, Request
 
+_MOST_ENUMERATED = 1024
 _RELATIVE_STDERR = 0.005
 _FEWEST_SAMPLES, _MOST_SAMPLES = 4, 4000
 # Multiplications, roughly: a few seconds. Counting work rather than time keeps results repeatable.
@@ -14,6 +19,21 @@ _WORK = 2e10
 
 # One sample: the errors (points, entries), and a control of the same shape or one that broadcasts.
 Sampler = Callable[[np.random.Generator], tuple[Array, Array]]
+
+
+def over_supports(
+    errors_on: Callable[[Array], Array], m: int, sizes: Array, chances: Array
+) -> Errors | None:
+    """The exact mean over uniform supports of these sizes, or None if there are too many."""
+    counts = itertools.accumulate(math.comb(m, int(k)) for k in sizes)
+    if any(total > _MOST_ENUMERATED for total in counts):
+        return None
+    errors: Any = sum(
+        chance / math.comb(m, k) * errors_on(np.array(support, int))
+        for k, chance in zip(sizes.tolist(), chances, strict=True)
+        for support in itertools.combinations(range(m), k)
+    )
+    return Errors(errors.mean(axis=1), "exact", errors[0])
 
 
 def average(
@@ -24,6 +44,8 @@ def average(
     A control that follows the error removes most of the sampling noise. Sampling stops at a
     standard error of 0.5% once there are ``least`` samples, or when the budget is spent.
     """
+    what = f"an average over draws of {request.model.n} by {request.model.m}"
+    checks.work(what, _FEWEST_SAMPLES * work, "use a smaller size, or an i.i.d. family")
     rng = np.random.default_rng(request.seed)
     most = request.samples or int(np.clip(_WORK / work, _FEWEST_SAMPLES, _MOST_SAMPLES))
     least = request.samples or least

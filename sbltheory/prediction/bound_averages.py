@@ -1,19 +1,19 @@
 """The mean of a bound over supports and matrices, which rare ones can set or make infinite."""
 
-import itertools
-import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from .. import checks
+from ..errors import AssumptionError
 from ..fields import Array, abs2
 from ..matrices import Fixed
 from ..priors import BernoulliGaussian
-from .averaging import average
+from .averaging import average, over_supports
 from .clusters import Clusters
 from .request import Errors, Request
 
-_MOST_ENUMERATED = 1024
 # A Bernoulli support has some chance of any size; sizes this rare do not make the bound infinite.
 _NEGLIGIBLE = 1e-12
 # Clusters are scored by their error at this noise level, which is all but that of least squares.
@@ -27,6 +27,7 @@ Bound = Callable[[Array, Array], Array]
 def size_law(request: Request) -> Array:
     """The probability of each size of the support, which is full unless the prior is sparse."""
     prior, m = request.model.prior, request.model.m
+    checks.dense_size("the law of the support's size", (m, 10))
     if isinstance(prior, BernoulliGaussian):
         return prior.support_size_law(m)
     return (np.arange(m + 1) == m).astype(float)
@@ -61,17 +62,8 @@ def mean_bound(
     def on(A: Array, support: Array) -> Array:
         return bound(A, support[possible[support]])
 
-    counts = itertools.accumulate(math.comb(m, int(k)) for k in sizes)
-    if is_fixed and all(total <= _MOST_ENUMERATED for total in counts):
-        entries = np.sum(
-            [
-                chance / math.comb(m, k) * on(first, np.array(support, int))
-                for k, chance in zip(sizes.tolist(), chances, strict=True)
-                for support in itertools.combinations(range(m), k)
-            ],
-            axis=0,
-        )
-        return Errors(entries.mean(axis=1), "exact", entries[0])
+    if is_fixed and (exact := over_supports(partial(on, first), m, sizes, chances)):
+        return exact
 
     white = model.noise_shape.whiten(first)
     energies = abs2(white).sum(axis=0) * possible
@@ -111,9 +103,11 @@ def mean_bound(
         )
     assert result.stderr is not None
     if request.samples is None and (result.stderr > _UNSETTLED * result.mse).any():
-        from ..bounds.precision import warn
-
-        warn("rare supports or matrices set the mean of this bound, so it may be far too low")
+        raise AssumptionError(
+            "rare supports or matrices set the mean of this bound, so that sampling leaves a "
+            f"standard error over {_UNSETTLED:.0%}; give samples= for an estimate that may be far "
+            'too low, or use "hybrid-crb"'
+        )
     return result
 
 

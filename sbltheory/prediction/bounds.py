@@ -44,6 +44,7 @@ def unbiased_bound(request: Request) -> Errors:
     """For estimators that are unbiased at every x; infinite unless A determines what is asked."""
     _require_linear(request)
     m = request.model.m
+    checks.dense_size("the law of the support's size", (m, 10))
     return _least_squares(request, np.ones(m, bool), (np.arange(m + 1) == m).astype(float))
 
 
@@ -74,14 +75,21 @@ def _require_gaussian(request: Request, what: str) -> None:
 
 def _least_squares(request: Request, possible: Array, law: Array) -> Errors:
     """The mean of ``noise_var (A_Sᴴ A_S)⁻¹`` over uniform supports whose size has this law."""
+    from ..bounds.setting import require_parameters
+
     model, target, m = request.model, request.target, request.model.m
     sizes, weights = likely_sizes(law)
     # The mean of an inverse Wishart matrix is finite only with more spare rows than this.
     reserve = 1 / KAPPA[model.field] - 1
 
     def errors_on(A: Array, support: Array) -> Array:
-        rows = np.arange(m)[:, None] == support if target is None else target[:, support]
-        return _variances(model.noise_shape.whiten(A[:, support]), rows)[None]
+        require_parameters(len(support) * (2 if model.field == "complex" else 1))
+        A = model.noise_shape.whiten(A[:, support])
+        if target is not None:
+            return _variances(A, target[:, support])[None]
+        errors = np.zeros((1, m))
+        errors[0, support] = _variances(A, np.eye(len(support)))
+        return errors
 
     def scaled(unit: Errors) -> Errors:
         def times(values: Array, noise_var: Array) -> Array:

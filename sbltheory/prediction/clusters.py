@@ -8,6 +8,7 @@ import itertools
 
 import numpy as np
 
+from .. import checks
 from ..fields import Array, abs2, adjoint
 
 _NEIGHBOURS = 4
@@ -67,7 +68,9 @@ class Clusters:
 
 def _nearest(matrix: Array, count: int) -> Array:
     """For each column, the ``count`` others that are most nearly parallel to it."""
-    m = matrix.shape[1]
+    n, m = matrix.shape
+    # Sorting costs as much as some hundreds of rows.
+    checks.work(f"comparing {m} columns", 1.0 * m * m * (n + 500), "predict for an i.i.d. family")
     norms = np.linalg.norm(matrix, axis=0)
     unit, blocks = matrix / np.where(norms > 0, norms, 1), []
     for own in np.array_split(np.arange(m), min(m, m * m // _BLOCK_ENTRIES + 1)):

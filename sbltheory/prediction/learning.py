@@ -21,7 +21,9 @@ from ..state_evolution.memory.profile import Profile
 from ..state_evolution.memory.rules import EM, ExpectationPropagation, MacKay
 from ..state_evolution.memory.sampling import Runs, Sampler, standard_error
 from ..state_evolution.recursion import fixed_point
+from .finite_size import checked_learning_curve
 from .lmmse import lmmse
+from .mismatch import is_componentwise
 from .request import Errors, Request
 from .tested_matrix import TestedMatrix
 
@@ -56,7 +58,7 @@ def sbl(request: Request, rule: NoiseRule) -> Errors:
         )
         return _runs(request, setting, start, is_iid and not learns_noise and bool(start.all()))
 
-    return _errors(request, point)
+    return checked_learning_curve(request, _errors(request, point), f"{rule}-sbl")
 
 
 def gvamp(request: Request) -> Errors:
@@ -79,7 +81,7 @@ def gvamp(request: Request) -> Errors:
         setting = Setting(spectrum, model.snapshots, noise_var, held, rule)
         return _runs(request, setting, prior.covariance.diagonal, False)
 
-    return _errors(request, point)
+    return checked_learning_curve(request, _errors(request, point), "gvamp")
 
 
 LEARNING: dict[str, Callable[[Request], Errors]] = {
@@ -98,11 +100,7 @@ def _check(request: Request) -> None:
         raise AssumptionError(
             'learning curves need independent components, not a full covariance; "lmmse" applies'
         )
-    shapes = model.noise_shape, assumed.noise_shape
-    if not all(shape.is_flat for shape in shapes) and not (
-        shapes[0].values.shape == shapes[1].values.shape
-        and np.allclose(shapes[0].values, shapes[1].values, rtol=1e-9, atol=0)
-    ):
+    if not is_componentwise(request):
         raise AssumptionError("the assumed noise may differ from the true one only in its level")
     has_mean = bool(np.any(model.prior.mean) or np.any(assumed.prior.mean))
     if has_mean and (model.snapshots > 1 or request.target is not None):
@@ -115,16 +113,12 @@ def _check(request: Request) -> None:
             "the learning curve of a target depends on how it is aligned with a given matrix; "
             "leave out target, or use a family of matrices"
         )
-    noises = np.append(request.noise_var, _held_noise(request))
+    noises = np.append(request.noise_var, request.believed_noise_var)
     if not noises.all():
         raise AssumptionError("learning curves need noise_var > 0, both true and assumed")
     ratios = model.signal_energy / model.n / noises
     if ratios.max() > _WIDEST_RATIO or ratios.min() < 1 / _WIDEST_RATIO:
         raise AssumptionError("learning curves need an SNR within ±160 dB, both true and assumed")
-
-
-def _held_noise(request: Request) -> Array:
-    return request.noise_var if request.assumed_noise_var is None else request.assumed_noise_var
 
 
 def _spectrum(request: Request) -> tuple[Eigenvalues, bool]:
@@ -190,7 +184,7 @@ def _errors(request: Request, point: Callable[[float, float], Runs]) -> Errors:
         return components(runs, by_cell) @ loadings.mean(axis=0)
 
     history, stderr, reported = [], [], []
-    for noise_var, held in zip(request.noise_var, _held_noise(request), strict=True):
+    for noise_var, held in zip(request.noise_var, request.believed_noise_var, strict=True):
         runs = point(float(noise_var), float(held))
         mse = total(runs, runs.errors)
         history.append(mse.mean(axis=0))

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import checks
 from ..equivalents.families import require_linear, solve_equivalent
 from ..errors import AssumptionError
 from ..fields import KAPPA, Array, abs2
@@ -49,7 +48,6 @@ def lmmse(request: Request) -> Errors:
 def same_mean(request: Request, variances: Callable[[Model], Array]) -> Errors:
     """An estimator that converges to the LMMSE mean but reports its own ``variances``."""
     model, target = request.assumed or request.model, request.target
-    levels = request.noise_var if request.assumed_noise_var is None else request.assumed_noise_var
     if not isinstance(model.prior, Gaussian):
         raise AssumptionError(
             f'BP and mean field are predicted for a Gaussian prior, not {model.prior!r}; "vamp" '
@@ -58,7 +56,8 @@ def same_mean(request: Request, variances: Callable[[Model], Array]) -> Errors:
     require_linear(model, "Gaussian message passing")
     weights = 1 if target is None else model.m * abs2(target).mean(axis=0)
     reported = [
-        np.mean(weights * variances(model.replace(noise_var=noise_var))) for noise_var in levels
+        np.mean(weights * variances(model.replace(noise_var=noise_var)))
+        for noise_var in request.believed_noise_var
     ]
     return replace(lmmse(request), reported_mse=np.array(reported))
 
@@ -86,7 +85,6 @@ def _exact(request: Request, matrix: Fixed) -> Errors:
 
 def _averaged(request: Request) -> Errors:
     model, draws = request.model, []
-    checks.dense_size("matrix", (model.n, model.m))
     snr = 1 + model.signal_energy / max(
         request.noise_var.min(), 1e-30 * model.signal_energy, 1e-300
     )

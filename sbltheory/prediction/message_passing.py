@@ -16,6 +16,7 @@ from ..state_evolution.recursion import (
     vamp_trajectory,
 )
 from ..state_evolution.replica import optimal_fixed_points
+from .finite_size import checked_fixed_point
 from .generic_step import GenericStep, generic_step
 from .lmmse import lmmse
 from .mismatch import mismatched_message_passing
@@ -38,18 +39,21 @@ def message_passing(request: Request, *, is_amp: bool) -> Errors:
     generic = generic_step(request, request.noise_var, for_amp=is_amp)
     channel, step = prior_channel(model.prior, model.field, model.snapshots), generic.step
     if request.iterations is None:
-        return _errors(request, generic, channel, fixed_point(channel, step))
-    if model.given_output and model.given_output.hides_phase and not model.prior.unit_mean:
+        w = fixed_point(channel, step)
+    elif model.given_output and model.given_output.hides_phase and not model.prior.unit_mean:
         raise AssumptionError(
             f"under {model.given_output!r} the iterations depend on how the symmetric start is "
             "broken, so only their end is predicted; leave out iterations"
         )
-    if not is_amp:
-        return _errors(
-            request, generic, channel, vamp_trajectory(channel, step, request.iterations)
-        )
-    assert isinstance(step, RowStep | OutputStep)
-    return _errors(request, generic, channel, amp_trajectory(channel, step, request.iterations))
+    elif is_amp:
+        assert isinstance(step, RowStep | OutputStep)
+        w = amp_trajectory(channel, step, request.iterations)
+    else:
+        w = vamp_trajectory(channel, step, request.iterations)
+    errors = _errors(request, generic, channel, w)
+    if generic.tested is None or model.given_output or isinstance(model.prior, Gaussian):
+        return errors
+    return checked_fixed_point(request, errors, "amp" if is_amp else "vamp", channel, step)
 
 
 def optimal(request: Request) -> Errors:

@@ -79,7 +79,7 @@ def is_componentwise(request: Request) -> bool:
     shapes = model.noise_shape, assumed.noise_shape
     same_shape = all(shape.is_flat for shape in shapes) or (
         shapes[0].values.shape == shapes[1].values.shape
-        and np.allclose(shapes[0].values, shapes[1].values, rtol=1e-12, atol=0)
+        and np.allclose(shapes[0].values, shapes[1].values, rtol=1e-9, atol=0)
     )
     return (
         same_shape and model.prior.covariance.is_diagonal and assumed.prior.covariance.is_diagonal

@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import checks
-from ..covariance import Outer
 from ..equivalents.families import linear_step
 from ..equivalents.independent_rows import IndependentRowsSolution
 from ..fields import Array, abs2, adjoint
@@ -68,29 +66,31 @@ def mismatched_lmmse(request: Request, assumed: Model, assumed_noise_var: Array)
     def sample(rng: np.random.Generator) -> tuple[Array, Array]:
         return _exact(request, assumed, assumed_noise_var, model.sample_matrix(rng)), np.ones(())
 
-    work = model.m * min(model.n, model.m) * (4.0 * model.n + model.m * len(request.noise_var))
+    work = model.m * model.n * min(model.n, model.m) * (8.0 + len(request.noise_var))
     return average(request, sample, np.ones(()), least=16, work=work)
 
 
 def _exact(request: Request, assumed: Model, assumed_noise_var: Array, A: Array) -> Array:
     """Errors (points, entries): the part of x that the estimator misses, plus its noise."""
     model, target = request.model, request.target
-    checks.dense_size("the error covariance", (model.m if target is None else len(target), model.m))
-    target = np.eye(model.m) if target is None else target
     whitened = assumed.noise_shape.whiten(A)
     left, values, right = GaussianPosterior(whitened, assumed.prior.covariance).svd
-    readout = assumed.prior.covariance.after(target) @ adjoint(right)
+    truth = GaussianPosterior(whitened, model.prior.covariance)
 
-    def on_signal(matrix: Array) -> Array:
-        shift = Outer(model.prior.mean - assumed.prior.mean)
-        return np.hstack([model.prior.covariance.after(matrix), shift.after(matrix)])
+    def read(columns: Array) -> Array:
+        return columns if target is None else target @ columns
 
-    wanted, seen = on_signal(target), on_signal(adjoint(left) @ whitened)
+    # x is its part along the axes that A sees, a shift of the mean, and a rest that is missed.
+    axes = model.prior.covariance.colour(adjoint(truth.svd.right[truth.svd.values > 0]))
+    shift = np.broadcast_to(model.prior.mean - assumed.prior.mean, model.m)
+    signal, missed = np.column_stack([axes, shift]), truth.variances(np.zeros(1), target)[0]
+    wanted, seen = read(signal), adjoint(left) @ (whitened @ signal)
+    readout = read(assumed.prior.covariance.colour(adjoint(right)))
     noise = None
     if not (model.noise_shape.is_flat and assumed.noise_shape.is_flat):
-        noise = adjoint(left) @ assumed.noise_shape.whiten(
-            model.noise_shape.colour(np.eye(model.n))
-        )
+        shape = assumed.noise_shape
+        filters = shape.from_axes(left / np.sqrt(shape.eigenvalues)[..., None])
+        noise = adjoint(np.linalg.qr(adjoint(model.noise_shape.after(adjoint(filters))), mode="r"))
     errors = []
     for true_level, level in zip(request.noise_var, assumed_noise_var, strict=True):
         gain = readout * np.divide(
@@ -100,4 +100,4 @@ def _exact(request: Request, assumed: Model, assumed_noise_var: Array, A: Array)
         errors.append(
             abs2(wanted - gain @ seen).sum(axis=1) + true_level * abs2(passed).sum(axis=1)
         )
-    return np.array(errors)
+    return missed + np.array(errors)

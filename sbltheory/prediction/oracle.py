@@ -1,8 +1,6 @@
 """LMMSE on the true support: a lower bound for every estimator of a sparse signal."""
 
-import itertools
-import math
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -16,13 +14,11 @@ from ..priors import BernoulliGaussian, Gaussian
 from ..state_evolution.channel import GaussianChannel
 from ..state_evolution.linear_steps import UNIT_GAINS, IIDStep
 from ..state_evolution.recursion import fixed_point
-from .averaging import average
+from .averaging import average, over_supports
 from .clusters import Clusters
 from .lmmse import lmmse
 from .request import Errors, Request
 from .scalar_errors import scalar_errors
-
-_MOST_ENUMERATED = 1024
 
 
 def oracle(request: Request) -> Errors:
@@ -44,10 +40,11 @@ def oracle(request: Request) -> Errors:
         return scalar_errors(request, channel, w, "limit")
 
     size_law = prior.support_size_law(model.m)
-    sizes = np.flatnonzero(size_law)
-    counts = itertools.accumulate(math.comb(model.m, k) for k in sizes)
-    if isinstance(model.matrix, Fixed) and all(total <= _MOST_ENUMERATED for total in counts):
-        return _enumerated(request, model.noise_shape.whiten(model.matrix.array), size_law)
+    if isinstance(model.matrix, Fixed):
+        errors_on = partial(_errors_on, request, model.noise_shape.whiten(model.matrix.array))
+        sizes = 1 + np.flatnonzero(size_law[1:])
+        if exact := over_supports(errors_on, model.m, sizes, size_law[sizes]):
+            return exact
     return _sampled(request, size_law, prior.rate)
 
 
@@ -61,17 +58,6 @@ def _errors_on(request: Request, A: Array, support: Array) -> Array:
     errors = np.zeros((len(request.noise_var), model.m))
     errors[:, support] = posterior.variances(request.noise_var)
     return errors
-
-
-def _enumerated(request: Request, A: Array, size_law: Array) -> Errors:
-    m = request.model.m
-    errors: Any = sum(
-        size_law[k] / math.comb(m, k) * _errors_on(request, A, np.array(support))
-        for k in range(1, m + 1)
-        if size_law[k]
-        for support in itertools.combinations(range(m), k)
-    )
-    return Errors(errors.mean(axis=1), "exact", errors[0])
 
 
 def _sampled(request: Request, size_law: Array, rate: float) -> Errors:

@@ -41,6 +41,13 @@ class Request:
     assumed_noise_var: Array | None = None
     timing: Timing | None = None
     """For a dynamic model; ``model`` and ``assumed`` are then one step of it."""
+    trusts_limit: bool = False
+    """Whether to skip the trials that check a fragile large-system result."""
+
+    @property
+    def believed_noise_var(self) -> Array:
+        """The noise levels that the estimator uses."""
+        return self.noise_var if self.assumed_noise_var is None else self.assumed_noise_var
 
     @classmethod
     def of(
@@ -74,7 +81,8 @@ class Errors:
     """Arrays have one entry per point; ``history`` is (iterations, points)."""
 
     mse: Array
-    kind: Kind
+    kind: Any
+    """A :data:`Kind`, or an array of them if the points differ."""
     per_component: Array | None = None
     reported_mse: Array | None = None
     stderr: Array | None = None

@@ -62,7 +62,7 @@ class PSK(Constellation):
     """``order`` points on the unit circle, starting at 1."""
 
     def __init__(self, order: int, variances: ArrayLike = 1.0) -> None:
-        order = checks.count("order", order, least=2)
+        order = checks.count("order", order, least=2, most=_MOST_POINTS)
         super().__init__(np.exp(2j * np.pi * np.arange(order) / order).round(15), variances)
 
     def _relative_mmse(self, field: Field, snapshots: int, log_noise: Array) -> Array:
@@ -107,7 +107,7 @@ class QAM(Constellation):
     """A square grid of ``order`` points with unit mean power."""
 
     def __init__(self, order: int, variances: ArrayLike = 1.0) -> None:
-        side = math.isqrt(checks.count("order", order, least=4))
+        side = math.isqrt(checks.count("order", order, least=4, most=_MOST_POINTS))
         if side**2 != order:
             raise ValueError(f"order must be a square, got {order}; use Constellation for others")
         levels = np.arange(1 - side, side, 2) * math.sqrt(1.5 / (order - 1))

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 import sympy
 
-from sbltheory.bounds import PrecisionError, PrecisionWarning, gaussian_information
+from sbltheory import identify
+from sbltheory.bounds import PrecisionError, gaussian_information
 from tests.bounds.direction_finding import covariance, exact_crb, opaque_covariance
 
 
@@ -28,8 +29,14 @@ def test_numpy_functions_are_run_again_in_mpmath_for_close_sources():
 
 
 def test_other_functions_say_that_double_precision_fails():
-    with pytest.warns(PrecisionWarning, match="singular to double precision"):
-        gaussian_information(sources(1e-6, 0.1), cov=opaque_covariance)
+    theta = sources(1e-6, 0.1)
+    info = gaussian_information(theta, cov=opaque_covariance)
+    for ask in info.crb, lambda: identify(info), (info + info).covariance:
+        with pytest.raises(PrecisionError, match="singular to double precision"):
+            ask()
+    assert "without bounds" in repr(info)
+    others = range(1, len(theta))
+    assert info.known(others).crb(0) == pytest.approx(1 / info.matrix[0, 0])
     with pytest.raises(PrecisionError):
         gaussian_information(sources(5e-5, 0.1), cov=opaque_covariance).crb()
 
@@ -133,8 +140,8 @@ def test_a_slope_that_rounding_hides_is_not_zero():
 
 def test_a_rank_without_a_gap_is_not_given_silently():
     V = np.vander(np.linspace(0, 1, 30), 26)
-    with pytest.warns(PrecisionWarning, match="no clear rank"):
-        gaussian_information(np.ones(26), mean=lambda t: V @ t)
+    with pytest.raises(PrecisionError, match="no clear rank"):
+        gaussian_information(np.ones(26), mean=lambda t: V @ t).crb()
 
 
 def test_a_kink_is_refused():

@@ -4,7 +4,7 @@ import pytest
 import sympy
 
 from sbltheory import AssumptionError, ConvergenceError
-from sbltheory.bounds import PrecisionWarning, gaussian_information, mismatched
+from sbltheory.bounds import PrecisionError, gaussian_information, mismatched
 from tests.bounds.direction_finding import covariance
 
 
@@ -91,8 +91,8 @@ def test_no_interior_minimum_is_refused():
         mismatched([1.0], lambda t: np.exp(t), true_mean=-1)
 
 
-def test_a_rank_that_rounding_decided_is_reported():
-    with pytest.warns(PrecisionWarning, match="singular to double precision"):
+def test_a_rank_that_rounding_decided_is_refused():
+    with pytest.raises(PrecisionError, match="singular to double precision"):
         mismatched([0.3, 0.3 + 1e-8, 1, 1, 0.1], cov=covariance)
 
 
