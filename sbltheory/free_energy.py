@@ -4,8 +4,6 @@ All are in nats, summed over the snapshots. With y left out they are means over 
 approximations have the exact means, so their gaps to the exact value do not depend on y.
 """
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -13,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import checks
 from .equivalents.pairwise import pairwise_variance_sweep
-from .equivalents.reported import bp_variance_sweep
+from .equivalents.reported import bp_variance_sweep, settled_bp
 from .errors import AssumptionError, ConvergenceError
 from .fields import KAPPA, Array, abs2, adjoint
 from .matrices import Fixed
@@ -26,9 +24,6 @@ __all__ = ["bethe", "exact", "mean_field"]
 _TOLERANCE = 1e-12
 _ROUNDING = 1e-14
 _MAX_SWEEPS = 20_000
-
-# After each sweep: the variances, and the value that stands in for ln det J.
-Sweeps = Iterator[tuple[Array, float]]
 
 
 def exact(model: Model, y: ArrayLike | None = None) -> float:
@@ -57,16 +52,9 @@ def bethe(
     The ``"measurement"`` graph has a factor for each row of A, and the ``"pairwise"`` one for each
     pair of components; only the first always has a fixed point.
     """
-    graphs = {"measurement": _measurement_sweeps, "pairwise": _pairwise_sweeps}
-    sweeps = graphs[checks.choice("graph", graph, graphs)](_unit_matrix(model))
-    last, last_change = np.full(model.m, np.inf), np.inf
-    for variances, log_det in islice(sweeps, _MAX_SWEEPS):
-        change = float(np.abs(last / variances - 1).max())
-        # Changes shrink geometrically, so this bounds all that are still to come.
-        if change < _ROUNDING or change < _TOLERANCE * (1 - change / last_change):
-            return _free_energy(model, y, log_det)
-        last, last_change = variances, change
-    raise ConvergenceError(f"BP's variances did not settle in {_MAX_SWEEPS} sweeps; lower the SNR")
+    graphs = {"measurement": _measurement_log_det, "pairwise": _pairwise_log_det}
+    log_det = graphs[checks.choice("graph", graph, graphs)](_unit_matrix(model))
+    return _free_energy(model, y, log_det)
 
 
 def _whitened(model: Model) -> Array:
@@ -109,21 +97,23 @@ def _free_energy(model: Model, y: ArrayLike | None, log_det: float | None) -> fl
     return KAPPA[model.field] * columns.shape[1] * added - log_evidence
 
 
-def _measurement_sweeps(B: Array) -> Sweeps:
-    energies, outgoing = abs2(B), np.ones(B.shape)
-    while True:
-        weights, received, outgoing = bp_variance_sweep(energies, outgoing, 1.0, 1.0)
-        sent = energies * outgoing
-        nodes = np.log1p(received).sum() + np.log1p(sent.sum(axis=1)).sum()
-        yield 1 / (1 + received), float(nodes - np.log1p(weights * sent).sum())
+def _measurement_log_det(B: Array) -> float:
+    """What stands in for ln det J at BP's fixed point."""
+    energies = abs2(B)
+    weights, received, outgoing = bp_variance_sweep(
+        energies, settled_bp(energies, 1.0)[1], 1.0, 1.0
+    )
+    sent = energies * outgoing
+    nodes = np.log1p(received).sum() + np.log1p(sent.sum(axis=1)).sum()
+    return float(nodes - np.log1p(weights * sent).sum())
 
 
-def _pairwise_sweeps(B: Array) -> Sweeps:
+def _pairwise_log_det(B: Array) -> float:
     checks.dense_size("the messages of pairwise BP", (B.shape[1], B.shape[1]))
     energies, diagonal = abs2(adjoint(B) @ B), abs2(B).sum(axis=0)[:, None]
     np.fill_diagonal(energies, 0)
-    messages = np.zeros_like(energies)
-    while True:
+    messages, last, last_change = np.zeros_like(energies), np.zeros_like(diagonal), np.inf
+    for _ in range(_MAX_SWEEPS):
         received, cavities, messages = pairwise_variance_sweep(energies, diagonal, messages, 1.0)
         shared = -messages * cavities.T
         # The precisions only fall, so a belief that is no density never becomes one again.
@@ -131,7 +121,9 @@ def _pairwise_sweeps(B: Array) -> Sweeps:
             raise AssumptionError(
                 'pairwise BP has no fixed point for this model; graph="measurement" always has one'
             )
-        yield (
-            1 / (1 + received[:, 0]),
-            float(np.log1p(received).sum() - np.log1p(-shared).sum() / 2),
-        )
+        change = float(np.abs(last / (1 + received) - 1).max())
+        # Changes shrink geometrically, so this bounds all that are still to come.
+        if change < _ROUNDING or change < _TOLERANCE * (1 - change / last_change):
+            return float(np.log1p(received).sum() - np.log1p(-shared).sum() / 2)
+        last, last_change = 1 + received, change
+    raise ConvergenceError(f"BP's variances did not settle in {_MAX_SWEEPS} sweeps; lower the SNR")

@@ -45,6 +45,9 @@ class Problem:
         checks.dense_size(
             "the derivatives", (1 if moments.cov.is_constant else len(point.values), n, n)
         )
+        if not moments.cov.is_constant:
+            work = 20.0 * len(point.values) * n**3
+            checks.work(f"fitting a covariance of {n} rows", work, "use fewer, or hold cov fixed")
         mean, cov = moments.mean.value, moments.cov.value
         if samples is not None:
             if len(samples) != n or samples.shape[1] < 2 or moments.columns > 1:

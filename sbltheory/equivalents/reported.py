@@ -37,10 +37,8 @@ def bp_variances(model: Model) -> Array:
     profile = model.matrix.entry_variances()
     if isinstance(model.matrix, Fixed):
         noise = model.noise_var * model.noise_shape.diagonal[..., None]
-        return (
-            _run_bp(profile * model.prior.covariance.diagonal, noise)
-            * model.prior.covariance.diagonal
-        )
+        prior = model.prior.covariance.diagonal
+        return prior * settled_bp(profile * prior, noise)[0]
     independent: Matrix = IID(model.n, model.m)
     if profile.ndim:
         checks.dense_size("the variance profile", (model.n, model.m))
@@ -60,8 +58,8 @@ def _require_factor_graph(model: Model, name: str) -> None:
         )
 
 
-def _run_bp(energies: Array, noise: Array) -> Array:
-    """BP's variances for a unit prior, where ``energies`` is ``|A|²``."""
+def settled_bp(energies: Array, noise: Array | float) -> tuple[Array, Array]:
+    """BP's variances and outgoing messages for a unit prior, where ``energies`` is ``|A|²``."""
     noise = np.maximum(noise, 1e-100 * energies.max() or 1.0)
     outgoing, variances, previous = np.ones_like(energies), np.ones(energies.shape[1]), np.inf
     shrink = 1.0
@@ -71,7 +69,7 @@ def _run_bp(energies: Array, noise: Array) -> Array:
         change, variances = np.abs(updated / variances - 1).max(), updated
         # Changes shrink geometrically, so this bounds all that are still to come.
         if change < 1e-15 or change < _TOLERANCE * min(1 - change / previous, shrink):
-            return variances
+            return variances, following
         if sweep % _JUMP_INTERVAL == 0:
             if previous - change > 1e-14:
                 shrink = 1 - change / previous

@@ -179,7 +179,7 @@ def checked_options(
         "target": step.check_target(target),
         "iterations": None
         if iterations is None
-        else checks.count("iterations", iterations, most=10**5),
+        else checks.count("iterations", iterations, most=10**4),
         "seed": checks.seed(seed),
         "samples": None if samples is None else checks.count("samples", samples, least=2),
         **timing,

@@ -19,6 +19,7 @@ from .linear_steps import LinearStep, RowStep
 _TOLERANCE = 1e-9
 _MOST_ITERATIONS = 3000
 _UNDAMPED_ITERATIONS = 8
+_MOST_INTEGRALS = 100_000
 # Relative to the signal's power: an error of zero, and one that has run away.
 _EXACT, _RUNAWAY = 1e-20, 1e30
 
@@ -74,6 +75,11 @@ class MismatchedChannel:
         problems = np.broadcast_arrays(
             np.sqrt(self._q / self._p), actual / self._p, believed / self._p
         )
+        if problems[0].size > _MOST_INTEGRALS:
+            raise ValueError(
+                f"this mismatch needs {problems[0].size:,} integrals in each iteration, over the "
+                f"limit of {_MOST_INTEGRALS:,}; round the variances, or use fewer points"
+            )
         scale, *noises = (values.ravel() for values in problems)
         actual, believed = np.maximum(noises, 1e-60)
         errors = mismatched_errors(
