@@ -27,7 +27,7 @@ class Estimate:
     history: list[Array] | None = None
     """With ``keep_history``: the mean after each iteration."""
     route: str | None = None
-    """For ``"auto"``: one of vamp, gvamp, search, ridge, lmmse and empty."""
+    """For ``"auto"``: one of vamp, gvamp, symbols, search, ridge, lmmse and empty."""
 
     def __repr__(self) -> str:
         route = f" by {self.route}" if self.route else ""

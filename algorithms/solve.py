@@ -18,14 +18,11 @@ from sbltheory.priors import Prior
 from . import automatic, known_prior, learned, nonlinear, sparse
 from .estimate import Estimate
 from .known_prior.lmmse import lmmse
-from .learned.fast import fast_sbl
 from .loop import Schedule
-from .method import Method
 from .prepared import PreparedMatrix
-from .problem import Problem
+from .problem import Problem, checked_data
 
-_FAST = {"fast-sbl": Method(fast_sbl, "noise", automatic.METHODS["auto"].learns, 100_000, 1e-3)}
-METHODS = automatic.METHODS | known_prior.METHODS | learned.METHODS | _FAST | sparse.METHODS
+METHODS = automatic.METHODS | known_prior.METHODS | learned.METHODS | sparse.METHODS
 
 
 def solve(
@@ -88,10 +85,7 @@ def solve(
     if noise_cov is not None and noise_var is not None:
         raise ValueError("give either noise_var or noise_cov, not both")
     matrix = A if isinstance(A, PreparedMatrix) else PreparedMatrix(A, noise_cov=noise_cov)
-    data = checks.array("y", y, [1, 2])
-    if len(data) != matrix.n:
-        hint = "; its transpose would fit" if data.shape[-1] == matrix.n else ""
-        raise ValueError(f"y has shape {data.shape}, but A has {matrix.n} rows{hint}")
+    data = checked_data(y, matrix.n)
     if prior is not None and not isinstance(prior, Prior):
         raise ValueError(f"prior must come from sbltheory.priors, got {type(prior).__name__}")
     if output is not None and not isinstance(output, Output):
@@ -138,7 +132,9 @@ def solve(
     fit = lmmse(problem, schedule) if is_blind else entry.run(problem, schedule, **options)
     if fit.status != "converged":
         message = f'{method} stopped with status "{fit.status}" at iteration {fit.iterations}'
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        warnings.warn(
+            f"{message}: {fit.cause}" if fit.cause else message, ConvergenceWarning, stacklevel=2
+        )
 
     def like_y(columns: Array) -> Array:
         full = np.broadcast_to(columns, fit.mean.shape)

@@ -36,7 +36,7 @@ class _Visited:
     @classmethod
     def at(cls, support: Support) -> "_Visited":
         costs = support.move_costs
-        del support.swap_costs
+        support.shrink()
         log_rates = -np.logaddexp(0, costs - support.cost)
         fastest = log_rates.max()
         if fastest == -np.inf:

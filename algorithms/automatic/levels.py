@@ -20,6 +20,10 @@ class Levels(NamedTuple):
     signal_var: float
     noise_var: float
     log_evidence: float
+    weights: Array
+    """The posterior over a grid of levels, which the next two hold."""
+    signal_vars: Array
+    noise_vars: Array
 
 
 def fit_levels(
@@ -51,10 +55,13 @@ def fit_levels(
         decibels, step = np.linspace(low, high, _NODES, retstep=True)
         snr = 10 ** (decibels / 10)
         density = 1 / (np.pi * _SPREAD_DB * (1 + ((decibels - _TYPICAL_DB) / _SPREAD_DB) ** 2))
-        logs = at(snr / gain)[1] + np.log(step * density)
+        noises, likelihoods = at(snr / gain)
+        logs = likelihoods + np.log(step * density)
         likely = decibels[logs >= logs.max() - _NEGLIGIBLE_NATS]
         low, high = max(likely[0] - step, low), min(likely[-1] + step, high)
     weights = np.exp(logs - logs.max())
     ratio = np.sum(weights * snr / (1 + snr)) / np.sum(weights / (1 + snr)) / gain
     noise = float(at(np.array(ratio))[0])
-    return Levels(ratio * noise, noise, float(logs.max() + np.log(weights.sum())))
+    log_evidence = float(logs.max() + np.log(weights.sum()))
+    posterior = weights / weights.sum(), noises * snr / gain, noises
+    return Levels(ratio * noise, noise, log_evidence, *posterior)

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sbltheory.covariance import Covariance
-from sbltheory.fields import abs2
+from sbltheory.fields import abs2, adjoint
 
 from ..known_prior.lmmse import lmmse
 from ..loop import Schedule
@@ -31,17 +30,27 @@ def best_linear(problem: Problem, schedule: Schedule) -> Fit:
 
 
 def ridge(problem: Problem) -> Candidate:
-    """x is not sparse: every column contributes alike."""
+    """x is not sparse: every column contributes alike. The error bars allow for unknown levels."""
     B = problem.matrix.unit_columns
-    signal_var, noise_var, log_evidence = fit_levels(problem, B.svd)
+    levels = fit_levels(problem, B.svd)
 
     def fit() -> Fit:
-        posterior = problem.matrix.posterior(Covariance(signal_var * B.scales**2))
+        (left, values, right), weights = B.svd, levels.weights
+        signal, noise = levels.signal_vars[:, None], levels.noise_vars[:, None]
+        variances = signal * noise / (signal * values**2 + noise)
+        gains, inside = variances * values / noise, adjoint(left) @ problem.y
+        gain = values / (values**2 + levels.noise_var / levels.signal_var)
+        # All gains rise and fall together with the SNR, so its doubt is one direction of x.
+        doubt = adjoint(right) @ (np.sqrt(weights @ (gains - gain) ** 2)[:, None] * inside)
+        loadings = abs2(right)
+        variance = weights @ variances @ loadings
+        if len(values) < B.m:
+            variance += weights @ levels.signal_vars * np.maximum(1 - loadings.sum(axis=0), 0)
         return Fit(
-            posterior.mean(problem.y, noise_var),
-            posterior.variances(np.array([noise_var])).T,
-            noise_var=noise_var,
+            B.expand(adjoint(right) @ (gain[:, None] * inside)),
+            B.expand(variance[:, None] + abs2(doubt), 2),
+            noise_var=levels.noise_var,
             route="ridge",
         )
 
-    return Candidate(log_evidence, fit)
+    return Candidate(levels.log_evidence, fit)

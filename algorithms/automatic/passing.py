@@ -7,6 +7,7 @@ import numpy as np
 
 from sbltheory.fields import KAPPA, Array, abs2
 
+from ..known_prior.vamp import extrinsic_variance
 from ..loop import Iterate, Schedule, blend, run
 from ..problem import Fit, Problem
 from .mixture import Mixture
@@ -14,7 +15,6 @@ from .small_components import widened
 
 _FIRST_NOISE = 0.03
 _FIRST_RATE_PER_ROW = 0.3
-_MOST_EXTRINSIC = 4
 _CONDITION_LIMIT = 1e12
 _ROUNDING = 1e-28
 # Each solve starts from the last, so their errors shrink together with the steps.
@@ -24,6 +24,8 @@ _MISFIT_LIMIT = 2
 _MOST_HIDDEN = 0.5
 # What the mixture's six free numbers gain on pure chance.
 _MIXTURE_NATS = 3
+# A sparse fit leaves some of the rows unused, and is this much likelier than one Gaussian.
+_SATURATED, _CLEAR_NATS = 0.8, 10
 
 
 class Outcome(NamedTuple):
@@ -32,8 +34,8 @@ class Outcome(NamedTuple):
     """Whether it converged, with a residual of the size that its variances claim."""
     log_evidence: float
     """Expectation propagation's value of ln p(y); meaningful if it holds and learned its prior."""
-    used_share: float = 1.0
-    """The degrees of freedom of the estimate, per row of A."""
+    is_sparse: bool = False
+    """Whether the result is clearly unlike that of a dense x."""
 
 
 class _State(NamedTuple):
@@ -94,7 +96,7 @@ class LearningVAMP:
         fit, state = run(self._step, start, schedule)
         if fit.status == "converged":
             linear = self._linear(state)
-            used_share = fit.variance.mean() / linear.believed_w * B.m / B.n
+            is_sparse = self._is_sparse(state, linear, fit.variance)
             if self.prior is None:
                 fit = replace(fit, variance=self._widened(state, linear, fit.variance))
         fit = replace(
@@ -112,7 +114,16 @@ class LearningVAMP:
         holds = linear.misfit < _MISFIT_LIMIT and (
             may_be_small or linear.misfit > 1 / _MISFIT_LIMIT
         )
-        return Outcome(fit, holds, self._log_evidence(state, linear), used_share)
+        return Outcome(fit, holds, self._log_evidence(state, linear), is_sparse)
+
+    def _is_sparse(self, state: _State, linear: _Linear, variance: Array) -> bool:
+        noisy, w = linear.noisy, linear.believed_w
+        mixed = Mixture(state.weights, state.variances).log_density(noisy, w, self.kappa)
+        single = Mixture(np.ones(1), np.zeros(1)).log_density(
+            noisy, max(abs2(noisy).mean(), w), self.kappa
+        )
+        used_share = variance.mean() / w * self.B.m / self.B.n
+        return used_share <= _SATURATED and mixed > single + _CLEAR_NATS
 
     def _widened(self, state: _State, linear: _Linear, variance: Array) -> Array:
         B, noisy, w = self.B, linear.noisy, linear.believed_w
@@ -155,8 +166,7 @@ class LearningVAMP:
             noise = w * np.where(B.scales > 0, B.scales, 1)[:, None] ** 2
             x, variance = self.prior.denoise(B.expand(noisy), noise, self.problem.field)
             x, variance = B.reduce(x), B.reduce(variance, 2)
-        mse = max(variance.mean(), _ROUNDING * w)
-        g = mse / max(1 - mse / w, mse / (_MOST_EXTRINSIC * self.power))
+        g = extrinsic_variance(max(variance.mean(), _ROUNDING * w), w, self.power)
         learns_noise = "noise_var" in self.problem.learn
         noise_var = linear.noise_var * linear.noise_ratio if learns_noise else state.noise_var
         new = _State(x + g / w * (x - noisy), g, noise_var, linear.solution, *mixture)

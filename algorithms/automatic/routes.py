@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sbltheory.fields import Array, abs2
-from sbltheory.priors import BernoulliGaussian, Gaussian
+from sbltheory.priors import BernoulliGaussian, Gaussian, Prior
 
 from ..known_prior.gvamp import gvamp
 from ..loop import Schedule, energy
@@ -14,14 +14,18 @@ from .candidate import Candidate
 from .linear import best_linear, ridge
 from .passing import LearningVAMP
 from .search import search
+from .symbols import by_sequences
 
 MAX_ITER, TOL = 300, 1e-2
 # Under these sizes, message passing is too far from its limit to go unchallenged, or to be tried.
 _SMALL, _TINY = 64, 12
 _COHERENCE_LIMIT = 0.6
+# Where no other route can check VAMP, this is too much for a typical column.
+_TYPICAL_COHERENCE_LIMIT = 0.5
+_TWINS = 0.9
 _COLUMNS_TESTED = 8
-# A fit that uses up this share of the rows leaves its noise in doubt, and its evidence too high.
-_SATURATED, _SATURATED_NATS = 0.8, 2
+# A fit that is not clearly sparse leaves its noise in doubt, and its evidence this much too high.
+_DOUBT_NATS = 2
 _MOST_FACTORISATIONS = 60
 _CHANCE_EXCESS = 1.5
 # An operator up to this size is made dense for the routes that need its entries.
@@ -58,12 +62,12 @@ def learned_noise(problem: Problem) -> float:
 def _without_prior(problem: Problem, schedule: Schedule) -> Fit:
     B, candidates, hint = problem.matrix.unit_columns, [], None
     if min(B.n, B.m) >= _TINY or not _has_entries(problem):
-        fit, holds, log_evidence, used_share = LearningVAMP(problem).solve(schedule)
+        fit, holds, log_evidence, is_sparse = LearningVAMP(problem).solve(schedule)
         if _is_final(problem, schedule, fit, holds):
-            if holds and used_share > _SATURATED and _has_entries(problem):
+            if holds and not is_sparse and _has_entries(problem):
                 dense = ridge(problem)
-                return dense.fit() if dense.log_evidence > log_evidence - _SATURATED_NATS else fit
-            return _flagged(fit, holds)
+                return dense.fit() if dense.log_evidence > log_evidence - _DOUBT_NATS else fit
+            return _flagged(problem, fit, holds)
         if holds:
             candidates.append(Candidate(log_evidence, lambda: fit))
             hint = fit
@@ -76,33 +80,39 @@ def _with_prior(problem: Problem, schedule: Schedule) -> Fit:
     is_blind = matrix.is_zero or not np.any(prior.covariance.diagonal * matrix.column_energies)
     if is_blind or not prior.covariance.is_diagonal:
         return best_linear(problem, schedule)
-    if isinstance(prior, Gaussian) or (isinstance(prior, BernoulliGaussian) and prior.rate == 1):
+    if _is_gaussian(prior):
         if matrix.unit_columns.uses_entries:
             return best_linear(problem, schedule)
         # The fixed point is the exact LMMSE mean, so it is worth reaching closely.
         schedule = replace(schedule, tol=schedule.tol**2)
     fit, holds, *_ = LearningVAMP(problem).solve(schedule)
     if _is_final(problem, schedule, fit, holds):
-        return _flagged(fit, holds)
+        return _flagged(problem, fit, holds)
     if isinstance(prior, BernoulliGaussian) and prior.rate < 1 and problem.y.any():
         return search(problem, fit if holds else None).fit()
     fit = fit if holds else best_linear(problem, schedule)
-    return _by_exact_cavities(problem, schedule, fit) if matrix.unit_columns.uses_entries else fit
+    if not matrix.unit_columns.uses_entries:
+        return fit
+    told = replace(problem, given_noise_var=fit.noise_var)
+    return by_sequences(told) or _by_exact_cavities(told, schedule, fit)
 
 
 def _by_exact_cavities(problem: Problem, schedule: Schedule, rival: Fit) -> Fit:
     """Expectation propagation, which assumes nothing of A, unless it fails or fits y worse."""
-    assert rival.noise_var is not None
-    told = replace(problem, given_noise_var=rival.noise_var)
-    fit = gvamp(told, replace(schedule, max_iter=min(schedule.max_iter, _MOST_FACTORISATIONS)))
+    limited = replace(schedule, max_iter=min(schedule.max_iter, _MOST_FACTORISATIONS))
+    fit = gvamp(problem, limited)
     misfit, rival_misfit = (energy(problem.y - problem.matrix.apply(f.mean)) for f in (fit, rival))
     # A posterior mean leaves a residual of at most the noise, which a linear one can undercut.
-    allowed = _CHANCE_EXCESS * problem.y.size * told.working_noise_var
+    allowed = _CHANCE_EXCESS * problem.y.size * problem.working_noise_var
     if rival.route == "vamp":
         allowed = _CHANCE_EXCESS * rival_misfit
     if fit.status != "converged" or misfit > allowed:
         return rival
     return replace(fit, noise_var=rival.noise_var, route="gvamp")
+
+
+def _is_gaussian(prior: Prior | None) -> bool:
+    return isinstance(prior, Gaussian) or (isinstance(prior, BernoulliGaussian) and prior.rate == 1)
 
 
 def _is_noise_known(problem: Problem) -> bool:
@@ -122,18 +132,38 @@ def _is_final(problem: Problem, schedule: Schedule, fit: Fit, holds: bool) -> bo
     return holds and min(B.n, B.m) >= _SMALL and not is_coherent(problem, fit.mean)
 
 
-def _flagged(fit: Fit, holds: bool) -> Fit:
-    """A steady result that contradicts its own error bars is not a converged one."""
-    return replace(fit, status="diverged") if fit.status == "converged" and not holds else fit
+def _flagged(problem: Problem, fit: Fit, holds: bool) -> Fit:
+    """A steady result whose error bars cannot be believed is not a converged one."""
+    if not (_has_entries(problem) or _is_gaussian(problem.held_prior)):
+        likeness = _likeness(problem, fit.mean)
+        if np.median(likeness) > _TYPICAL_COHERENCE_LIMIT or likeness.max() > _TWINS:
+            cause = (
+                f"columns of A have correlations of {likeness.max():.2f}, so message passing may "
+                f"be far off, and other routes take at most {_SEARCHABLE_ENTRIES:,} entries of an "
+                'operator; solve it in parts, pass an array, or use "lasso"'
+            )
+            return _failed(fit, cause)
+    if fit.status == "converged" and not holds:
+        return _failed(fit, "the residual contradicts the error bars")
+    return fit
+
+
+def _failed(fit: Fit, cause: str) -> Fit:
+    return replace(fit, status="diverged" if fit.status == "converged" else fit.status, cause=cause)
 
 
 def is_coherent(problem: Problem, mean: Array) -> bool:
     """Whether one of the strongest components has a column much like its own."""
+    return bool(_likeness(problem, mean).max() > _COHERENCE_LIMIT)
+
+
+def _likeness(problem: Problem, mean: Array) -> Array:
+    """For each of the strongest components, its column's largest correlation with another."""
     B = problem.matrix.unit_columns
     strongest = np.argsort(abs2(B.reduce(mean)).sum(axis=1))[-_COLUMNS_TESTED:]
     chosen = np.arange(B.m)[:, None] == strongest
-    overlaps = B.apply_adjoint(B.apply(chosen.astype(float)))
-    return bool(np.abs(overlaps[~chosen]).max(initial=0) > _COHERENCE_LIMIT)
+    overlaps = np.abs(B.apply_adjoint(B.apply(chosen.astype(float))))
+    return overlaps.max(axis=0, where=~chosen, initial=0)
 
 
 def _with_unseen_components(problem: Problem, fit: Fit) -> Fit:

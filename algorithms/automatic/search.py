@@ -1,6 +1,7 @@
 """The route for coherent dictionaries: find the best support, then average over its rivals."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -26,6 +27,8 @@ _CLEAR = 2
 # Growing from nothing helps with a few atoms, and takes too long with many.
 _MOST_GROWN = 60
 _MOST_REGROWN, _POOL = 20, 200
+# Each support of k columns costs k² m operations, and a search visits hundreds.
+_MOST_WORK = 2e10
 
 
 def search(problem: Problem, hint: Fit | None) -> Candidate:
@@ -43,6 +46,10 @@ def search(problem: Problem, hint: Fit | None) -> Candidate:
     model = SupportModel(B, problem.y, kappa, energies, costs, _FIRST_RIDGE, noise_var, GramRows(B))
 
     screened = screen(B / np.sqrt(energies), problem.y, kappa, noise_var)
+    if len(screened) ** 2 * scaled.m > _MOST_WORK:
+        # The screened support can still show that x is dense.
+        unsettled = Support(_with_levels(problem, model, screened), screened)
+        return Candidate(-unsettled.cost, partial(_refuse, len(screened), scaled.m))
     starts = [screened, screened[:0]] if 0 < len(screened) <= _MOST_GROWN else [screened]
     if hint is not None:
         is_clear = abs2(hint.mean).sum(axis=1) > _CLEAR * hint.variance.sum(axis=1)
@@ -64,6 +71,13 @@ def search(problem: Problem, hint: Fit | None) -> Candidate:
         )
 
     return Candidate(log_evidence_near(best), fit)
+
+
+def _refuse(k: int, m: int) -> Fit:
+    raise ValueError(
+        f"A needs a search over supports, and for k = {k:,} of m = {m:,} columns, k² m is over the "
+        f'limit of {_MOST_WORK:g}; solve it in parts, or use "lasso" or "omp"'
+    )
 
 
 def _size_costs(m: int, prior: object) -> Array:
@@ -98,7 +112,7 @@ def _with_levels(problem: Problem, model: SupportModel, indices: Array) -> Suppo
             noise_var = fit_levels(problem, svd, 1.0).noise_var if svd else abs2(model.y).mean()
         return replace(model, ridge=max(noise_var, least), noise_var=max(noise_var, least))
     if svd:
-        signal_var, noise_var, _ = fit_levels(problem, svd)
+        signal_var, noise_var, *_ = fit_levels(problem, svd)
         return replace(model, ridge=float(np.clip(noise_var / signal_var, least, 1)))
     return model
 

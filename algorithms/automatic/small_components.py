@@ -23,8 +23,9 @@ _RATES, _HIGHEST_RATE = 16, 0.6
 _MIXTURE_NATS = 9
 # No law on these grids fits closely, so no more large components than this count as evidence.
 _MOST_WITNESSES = 60
-# Where the data cannot decide, error bars that are too wide do less harm.
-_CAUTION_NATS = 2
+# Where the data cannot decide, error bars that are too wide do less harm. Real signals follow no
+# power law exactly, so each large component is forgiven some misfit.
+_LEAST_CAUTION, _CAUTION_PER_WITNESS, _MOST_CAUTION = 2, 0.25, 6
 
 
 def widened(
@@ -41,7 +42,8 @@ def widened(
     levels = np.bincount(bins, energy) / counts
     spiked = Mixture(mixture.weights, mixture.variances / w)
     used = spiked.variances / (spiked.variances + 1) @ spiked.shares(levels, 1, shape)
-    counts = counts / max(counts @ used / _MOST_WITNESSES, 1)
+    witnesses = counts @ used
+    counts = counts / max(witnesses / _MOST_WITNESSES, 1)
     grid = np.arange(_LOWEST, max(np.log1p(levels[-1]), _HIGHEST_START + 3) + _STEP, _STEP)
     variances, laws = np.append(0, np.exp(grid)), _power_laws(grid)
 
@@ -58,7 +60,8 @@ def widened(
     simple = counts @ (np.log(likelihoods[0] @ _spiked_laws(grid, len(r))) + peaks[0])
     learned = counts @ np.logaddexp.reduce(spiked.logs(levels, 1, shape)) - _MIXTURE_NATS
     rival = np.logaddexp(np.logaddexp.reduce(simple) - np.log(simple.size), learned)
-    fading = total - np.log(fits.size) + _CAUTION_NATS
+    caution = np.clip(_CAUTION_PER_WITNESS * witnesses, _LEAST_CAUTION, _MOST_CAUTION)
+    fading = total - np.log(fits.size) + caution
     belief = np.exp(fading - np.logaddexp(fading, rival))
     gains = variances / (variances + noise)
     spread = (shares * gains * noise).sum(axis=(0, 2))[bins, None] * w

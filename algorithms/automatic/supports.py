@@ -39,15 +39,14 @@ class SupportModel:
 
 
 class Support:
-    """``mean`` and ``covariance`` (in units of the noise) describe the components ``indices``."""
+    """``mean`` and ``spread`` (variances in units of the noise) are those of ``indices``."""
 
     def __init__(self, model: SupportModel, indices: Array) -> None:
         self.model, self.indices, self.size = model, indices, len(indices)
         columns, self._gram = model.B[:, indices], model.gram[indices]
         factor = np.linalg.cholesky(self._gram[:, indices] + model.ridge * np.eye(self.size))
         self._whitener = np.linalg.inv(factor)
-        self.covariance = adjoint(self._whitener) @ self._whitener
-        self.spread = self.covariance.diagonal().real
+        self.spread = abs2(self._whitener).sum(axis=0)
         self.mean = adjoint(self._whitener) @ (self._whitener @ (adjoint(columns) @ model.y))
         self._residual = model.y - columns @ self.mean
         self._misfit = abs2(self._residual).sum() + model.ridge * abs2(self.mean).sum()
@@ -123,6 +122,10 @@ class Support:
     def move_costs(self) -> Array:
         """The flips, then the swaps."""
         return np.concatenate([self.flip_costs, self.swap_costs.ravel()])
+
+    def shrink(self) -> None:
+        """Free what only ``move_costs`` needed, so that a walk can remember many supports."""
+        del self.swap_costs, self._explained, self._gram, self._whitener
 
     def after(self, move: int) -> Array:
         """The indices after that entry of ``move_costs``."""

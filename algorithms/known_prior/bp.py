@@ -12,6 +12,17 @@ from ..prepared import PreparedMatrix
 from ..problem import Fit, Problem
 from .scheme import Belief, Marginals, Scheme, reciprocal, with_second_moments
 
+# A sweep holds about ten arrays of messages.
+_MOST_MESSAGES = 25_000_000
+
+
+def _require_room(snapshots: int, rows: int, columns: int) -> None:
+    if snapshots * rows * columns > _MOST_MESSAGES:
+        raise ValueError(
+            f"BP would pass {snapshots} by {rows} by {columns} messages, over the limit of "
+            f'{_MOST_MESSAGES:,}; "gamp" and "gamp-sbl" are its forms for large matrices'
+        )
+
 
 class MatrixBp(Scheme):
     """A message from each component to each measurement: O(nm) a sweep and snapshot.
@@ -24,7 +35,7 @@ class MatrixBp(Scheme):
 
     def __init__(self, matrix: PreparedMatrix, y: Array) -> None:
         super().__init__(matrix, y)
-        checks.dense_size("the messages of BP", (y.shape[1], matrix.n, matrix.m))
+        _require_room(y.shape[1], matrix.n, matrix.m)
         self.A = matrix.whitened
         self.conjugate, self.energies = self.A.conj(), abs2(self.A)
 
@@ -60,7 +71,7 @@ class PairwiseBp(Scheme):
 
     def __init__(self, matrix: PreparedMatrix, y: Array) -> None:
         super().__init__(matrix, y)
-        checks.dense_size("the messages of pairwise BP", (y.shape[1], matrix.m, matrix.m))
+        _require_room(y.shape[1], matrix.m, matrix.m)
         self.couplings = (adjoint(matrix.whitened) @ matrix.whitened).T
         np.fill_diagonal(self.couplings, 0)
         self.matched = matrix.apply_adjoint(y).T

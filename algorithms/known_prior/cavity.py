@@ -8,11 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
+from sbltheory.checks import MAX_DENSE_ENTRIES
 from sbltheory.covariance import Covariance
 from sbltheory.fields import Array, abs2, adjoint
 from sbltheory.posterior import GaussianPosterior
 
 from ..prepared import PreparedMatrix
+from ..triangular import inverse_factor, triangular_product
 from .scheme import reciprocal
 
 # Signal energies over the noise variance: one that changes no digit of C, and the most at which
@@ -47,7 +49,7 @@ class ExactCavity:
             route = self._without_signal
         elif snr.sum() > _CHOLESKY_LIMIT:
             route = self._by_svd
-        elif len(active) <= n and m <= _WIDEST_FOR_GRAM * n:
+        elif len(active) <= n and m <= _WIDEST_FOR_GRAM * n and m * m <= MAX_DENSE_ENTRIES:
             route = self._by_components
         else:
             route = self._by_measurements
@@ -65,7 +67,7 @@ class ExactCavity:
         covariance = signal @ adjoint(signal)
         covariance.flat[:: len(y) + 1] += noise_var
         whitener = inverse_factor(covariance)
-        white = _triangular_product(whitener, self.A)
+        white = triangular_product(whitener, self.A)
         S = abs2(white).sum(axis=0)
         return S, adjoint(adjoint(whitener @ y) @ white), 1 - p * S
 
@@ -74,7 +76,7 @@ class ExactCavity:
         precision = rows[:, active]
         precision.flat[:: len(active) + 1] += noise_var / held
         whitener = inverse_factor(precision)
-        white, matched = _triangular_product(whitener, rows), self.matrix.apply_adjoint(y)
+        white, matched = triangular_product(whitener, rows), self.matrix.apply_adjoint(y)
         projected = whitener @ matched[active]
         S = (self.energies - abs2(white).sum(axis=0)) / noise_var
         Q = (matched - adjoint(adjoint(projected) @ white)) / noise_var
@@ -106,19 +108,3 @@ def _pin(statistics: Statistics, p: Array, active: Array, mean: Array) -> Statis
     index = active[pinned]
     S[index], Q[index] = (1 - kept[index]) / p[index], mean[pinned] / p[index, None]
     return S, Q, kept
-
-
-def inverse_factor(positive: Array) -> Array:
-    """``L⁻¹`` for the Cholesky factor L."""
-    from scipy.linalg import cholesky, get_lapack_funcs
-
-    factor = cholesky(positive, lower=True, check_finite=False)
-    return get_lapack_funcs("trtri", (factor,))(factor, lower=True, overwrite_c=True)[0]
-
-
-def _triangular_product(lower: Array, columns: Array) -> Array:
-    """``lower @ columns`` at half the cost; transposed, so that BLAS need not reorder them."""
-    from scipy.linalg import get_blas_funcs
-
-    multiply = get_blas_funcs("trmm", (lower, columns))
-    return multiply(1.0, lower, columns.T, side=1, lower=True, trans_a=1).T

@@ -1,5 +1,7 @@
 """Vector approximate message passing, for matrices whose right singular vectors are generic."""
 
+from typing import Any
+
 import numpy as np
 
 from sbltheory.fields import Array, adjoint
@@ -21,6 +23,11 @@ def linear_step_noise(energies: Array, m: int, g: float, noise_var: float) -> tu
     return (1 - len(energies) / m + noise_var * inverse.sum() / m) / resolved, resolved
 
 
+def extrinsic_variance(mse: Any, w: Any, power: float) -> Any:
+    """The variance that a denoiser passes on, when it leaves ``mse`` of a noise of variance w."""
+    return mse / np.maximum(1 - mse / w, mse / (_MOST_EXTRINSIC * power))
+
+
 def vamp(problem: Problem, schedule: Schedule) -> Fit:
     """An exact linear step and a denoiser in turn: two products per iteration after one SVD.
 
@@ -37,8 +44,7 @@ def vamp(problem: Problem, schedule: Schedule) -> Fit:
         gain = values / (resolved * (g * energies + noise_var))
         noisy = r + right_adjoint @ (gain * (rotated_y - values * (right @ r)))
         x, variance = problem.denoise(noisy, w)
-        mse = variance.mean()
-        g = mse / max(1 - mse / w, mse / (_MOST_EXTRINSIC * power))
+        g = extrinsic_variance(variance.mean(), w, power)
         return (x + g / w * (x - noisy), g), x, variance
 
     start = np.zeros((m, problem.y.shape[1])) + problem.prior.mean[..., None]

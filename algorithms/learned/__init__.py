@@ -3,11 +3,11 @@
 from functools import partial
 
 from ..method import Method
+from ..problem import UNKNOWNS
 from . import methods
+from .fast import fast_sbl
 
-_learned = partial(
-    Method, told="noise", learns=frozenset({"prior", "noise_var"}), max_iter=10_000, tol=1e-4
-)
+_learned = partial(Method, told="noise", learns=UNKNOWNS, max_iter=10_000, tol=1e-4)
 
 METHODS: dict[str, Method] = {
     "em-sbl": _learned(methods.em_sbl),
@@ -20,4 +20,5 @@ METHODS: dict[str, Method] = {
     "svd-gamp-sbl": _learned(methods.svd_gamp_sbl),
     "utamp-sbl": _learned(methods.utamp_sbl),
     "gvamp-sbl": _learned(methods.gvamp_sbl),
+    "fast-sbl": _learned(fast_sbl, max_iter=100_000, tol=1e-3),
 }

@@ -4,7 +4,7 @@ import numpy as np
 
 from sbltheory.fields import Array, abs2, adjoint
 
-from ..known_prior.cavity import inverse_factor
+from ..triangular import inverse_factor
 
 _BLOCK = 64
 # The share of the signal energy below which the noise would leave C⁻¹ without correct digits.
@@ -17,6 +17,10 @@ def sweep(A: Array, y: Array, variances: Array, noise_var: float, keep_ratio: fl
     Each change is of rank one in ``C = A diag(p) Aᴴ + noise_var I``. It is applied at once to
     ``AᴴC⁻¹A`` within a block of columns, and to ``C⁻¹`` when the block is done.
     """
+    if len(A) > A.shape[1]:
+        # Only the part of y in the span of A matters, which keeps C at m by m.
+        basis, A = np.linalg.qr(A)
+        y = adjoint(basis) @ y
     p, count = variances[:, 0].copy(), y.shape[1]
     signal = A[:, p > 0] * np.sqrt(p[p > 0])
     covariance = signal @ adjoint(signal)

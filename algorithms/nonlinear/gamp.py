@@ -25,4 +25,5 @@ def gamp(problem: Problem, schedule: Schedule) -> Fit:
         return (x, s, observed.pool(variance)), x, variance
 
     x, mse = observed.start()
-    return iterate_with_jumps(step, (x, np.zeros_like(problem.y), mse), schedule, observed.caution)
+    fit = iterate_with_jumps(step, (x, np.zeros_like(problem.y), mse), schedule, observed.caution)
+    return observed.with_doubt_about_norm(fit)

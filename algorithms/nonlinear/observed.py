@@ -1,12 +1,15 @@
 """The output's side of message passing, and a start that breaks its symmetry."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from sbltheory.fields import Array, abs2, normal
+from sbltheory.fields import KAPPA, Array, abs2, normal
+from sbltheory.outputs import Sign
+from sbltheory.priors import Constellation
 
-from ..problem import Problem
+from ..problem import Fit, Problem
 
 _START_DAMPING = 0.7
 
@@ -40,6 +43,22 @@ class Observed:
             nudge = normal(np.random.default_rng(0), x.shape, problem.field)
             x = x + nudge * np.sqrt(0.1 * self.power / matrix.m)
         return x, self.power
+
+    def with_doubt_about_norm(self, fit: Fit) -> Fit:
+        """Signs hide the norm of x, which message passing takes to be the prior's exactly."""
+        problem = self.problem
+        if not isinstance(self.output, Sign) or isinstance(problem.prior, Constellation):
+            return fit
+        matrix, kappa = problem.matrix, KAPPA[problem.field]
+        centre = matrix.apply(fit.mean)
+        leak = matrix.row_energies[:, None] * fit.variance.mean(axis=0) + self._rounding
+        # At a centre of 0, the curvature is 2/π over the sum of the leak, the noise and any dither.
+        noise_share = 1 - np.pi / 2 * leak * self.score(0 * centre, leak)[1]
+        # Fisher's information on ln‖x‖: of Gaussian non-zeros, and of the signs that noise flips.
+        slopes = 2 * kappa * (self.score(centre, leak)[0].conj() * centre).real
+        from_flips = abs2(slopes * noise_share).sum(axis=0)
+        information = 4 * kappa * problem.prior.rate * matrix.m + from_flips
+        return replace(fit, variance=fit.variance + abs2(fit.mean) / information)
 
     def pool(self, values: Array) -> Any:
         """The mean of a column or of all. Snapshots find their phases at different times."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from sbltheory.fields import Array, adjoint
 
+from ..known_prior.vamp import extrinsic_variance
 from ..loop import Schedule, State
 from ..problem import Fit, Problem
 from .extrapolation import iterate_with_jumps
@@ -34,11 +35,10 @@ def vamp(problem: Problem, schedule: Schedule) -> Fit:
         centre = (left @ (seen + g * energies * residual) - share * pseudo_y) / free
         leak = share * noise_var / free
         x, variance = problem.denoise(x_in, w)
-        mse = observed.pool(variance)
-        g = mse / np.maximum(1 - mse / w, mse / (4 * observed.power)) + 1e-32 * observed.power
+        g = extrinsic_variance(observed.pool(variance), w, observed.power) + 1e-32 * observed.power
         return (x + g / w * (x - x_in), g, centre, leak), x, variance
 
     r, g = observed.start()
-    return iterate_with_jumps(
-        step, (r, g, matrix.apply(r), g * matrix.row_energies.mean()), schedule, observed.caution
-    )
+    start = r, g, matrix.apply(r), g * matrix.row_energies.mean()
+    fit = iterate_with_jumps(step, start, schedule, observed.caution)
+    return observed.with_doubt_about_norm(fit)

@@ -11,18 +11,24 @@ from numpy.typing import ArrayLike
 from sbltheory import checks
 from sbltheory.covariance import Covariance
 from sbltheory.errors import AssumptionError, ConvergenceWarning
-from sbltheory.fields import Array, abs2, adjoint
+from sbltheory.fields import Array, Field, abs2, adjoint
 from sbltheory.hyperparameters import criteria
 from sbltheory.hyperparameters.criteria import TUNINGS, Criterion, Reduced
-from sbltheory.hyperparameters.kernels import Hyperparameters, Kernel, as_kernel
-from sbltheory.hyperparameters.search import eigen, search
+from sbltheory.hyperparameters.kernels import KERNELS, Hyperparameters, Kernel, as_kernel
+from sbltheory.hyperparameters.search import eigen, require_searchable, search
 from sbltheory.numerics.svd import thin_svd
 from sbltheory.posterior import GaussianPosterior
 
+from ..automatic.levels import fit_levels
+from ..automatic.routes import learned_noise
 from ..estimate import Status
+from ..prepared import PreparedMatrix
+from ..problem import UNKNOWNS, Problem, checked_data
 
 # Shares of the power of y: the least noise, and where to centre a search that has no estimate.
 _ROUNDING, _GUESS = 1e-30, 1e-4
+# A rule whose noise is below this share of the plausible one has let it collapse.
+_COLLAPSED = 0.25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,39 +81,59 @@ def kernel_regression(
     >>> kernel_regression(np.eye(2), [3, 1], noise_var=1)
     eb: converged; scale 4, noise_var 1
     """
-    matrix, given = checks.array("A", A, [2]), checks.array("y", y, [1, 2])
+    matrix = checks.array("A", A, [2])
     n, m = matrix.shape
-    if len(given) != n:
-        hint = "; its transpose would fit" if given.shape[-1] == n else ""
-        raise ValueError(f"y has shape {given.shape}, but A has {n} rows{hint}")
+    given = checked_data(y, n)
     if not matrix.any():
         raise ValueError("A must not be all zero")
     if hyperparameters is not None and noise_var is None:
         raise ValueError("noise_var must be given with hyperparameters")
     checks.dense_size("the kernel", (m, m))
     family, columns = as_kernel(kernel), given.reshape(n, -1)
+    if hyperparameters is None:
+        require_searchable(family, min(n, m), m)
     rule = _Rule(matrix, columns, checks.choice("tuning", tuning, TUNINGS), noise_var)
 
     status: Status = "converged"
     if hyperparameters is None:
         hyperparameters, converged = search(rule.data, family, rule.criterion())
-        if not converged:
-            status = "max_iter"
-            warnings.warn("the search for hyperparameters did not settle", ConvergenceWarning, 2)
-    prior = family.covariance(m, hyperparameters)
+        status = "converged" if converged else "max_iter"
+    prior, z = family.covariance(m, hyperparameters), adjoint(rule.left) @ columns
     posterior = GaussianPosterior(rule.data.matrix, prior)
-    mean = posterior.mean(adjoint(rule.left) @ columns, rule.data.noise_var)
-    factor, value = rule.assess(prior)
+    mean, (factor, value) = posterior.mean(z, rule.data.noise_var), rule.assess(prior)
+    noise, bias = factor * rule.data.noise_var, 0.0
+    if rule.learns_noise and not rule.spare and columns.any():
+        plausible = _plausible_noise(matrix, columns, family, hyperparameters)
+        if noise < _COLLAPSED * plausible:
+            if tuning == "eb":
+                return kernel_regression(matrix, given, family, noise_var=plausible)
+            # Cross-validation needs no noise, so its estimate stands, and its error bars grow.
+            noise = plausible
+            bias = abs2(mean - posterior.mean(z, noise / factor)).mean(axis=1)
+    if status != "converged":
+        warnings.warn("the search for hyperparameters did not settle", ConvergenceWarning, 2)
+    spread = posterior.variances(np.array([noise / factor if factor else rule.data.noise_var]))[0]
     return KernelEstimate(
         mean=mean if given.ndim == 2 else mean[:, 0],
-        variance=factor * posterior.variances(np.array([rule.data.noise_var]))[0],
+        variance=factor * spread + bias,
         hyperparameters={**hyperparameters, "scale": factor * float(hyperparameters["scale"])},
         prior_covariance=factor * (np.diag(prior.values) if prior.is_diagonal else prior.values),
-        noise_var=factor * rule.data.noise_var,
+        noise_var=noise,
         tuning=tuning,
         criterion=value,
         status=status,
     )
+
+
+def _plausible_noise(A: Array, y: Array, kernel: Kernel, found: Mapping[str, Any]) -> float:
+    """For an A that can fit any y: the noise averaged over the SNR, where rules often choose 0."""
+    field: Field = "complex" if np.iscomplexobj(A) or np.iscomplexobj(y) else "real"
+    problem = Problem(PreparedMatrix(A), y, None, None, field, learn=UNKNOWNS)
+    if kernel is KERNELS["diagonal"]:  # its m variances have explained the noise away
+        return learned_noise(problem)
+    shape = kernel.covariance(A.shape[1], {**found, "scale": 1})
+    svd = thin_svd(shape.after(A))
+    return fit_levels(problem, svd).noise_var if svd.values.any() else 0.0
 
 
 class _Rule:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sbltheory import checks
 from sbltheory.fields import Array, adjoint
 from sbltheory.numerics.svd import thin_svd
 
@@ -18,6 +17,8 @@ from .normalised import FLOOR, Normalised, norms
 
 _FEASIBILITY = 1e-10
 _ROUNDING = 1e-13
+# On dense equations, HiGHS grows as the fourth power of the size, and cones as the third.
+_MOST_SIMPLEX_ROWS, _MOST_CONES = 300, 5000
 
 
 def basis_pursuit(problem: Problem, schedule: Schedule) -> Fit:
@@ -45,7 +46,7 @@ def dantzig(problem: Problem, schedule: Schedule, *, penalty: ArrayLike | None =
     elif (norms(correlations) <= radii * (1 + _ROUNDING)).all():
         fit = follow(iter(()), data.zeros(), schedule)
     else:
-        checks.dense_size("the Dantzig selector's Newton system", (2 * data.m, 2 * data.m))
+        _require_size(data.m, _MOST_CONES // 2)
         A = data.dense()
         M = np.hstack([adjoint(A) @ A, np.eye(data.m)])
         fit = _programme(data, M, correlations, costs, np.maximum(radii, FLOOR), schedule)
@@ -70,10 +71,18 @@ def _programme(
 ) -> Fit:
     """``min Σ costs_i ‖x_i‖`` with ``M [x; u] = b`` and ``‖u_j‖ ≤ radii_j``."""
     costs = costs / np.median(costs)
-    if data.shape < 1:
+    if data.shape < 1 and (radii.size or len(M) <= _MOST_SIMPLEX_ROWS):
         return follow(_linear_programme(M, b, costs, radii), data.zeros(), schedule)
-    checks.dense_size("the Newton system", (M.shape[1], M.shape[1]))
+    _require_size(data.m, _MOST_CONES)
     return follow(cone_iterates(M, b, costs, radii, schedule.tol), data.zeros(), schedule)
+
+
+def _require_size(m: int, most: int) -> None:
+    if m > most:
+        raise ValueError(
+            f"A has {m:,} columns, over the limit of {most:,} for this exact programme; "
+            '"lasso" needs only products with A'
+        )
 
 
 def _linear_programme(M: Array, b: Array, costs: Array, radii: Array) -> Iterator[Array]:

@@ -122,7 +122,7 @@ def _omp(data: Normalised) -> Iterator[Array]:
     yield best
 
 
-class _GramRows:
+class _BatchedCorrelations:
     """Correlations from rows of AᴴA, which are computed for the likeliest atoms in batches.
 
     A product with one vector waits for memory, so a batch costs little more.
@@ -156,7 +156,9 @@ def _path(data: Normalised) -> Iterator[tuple[Array, float]]:
     basis, recipes = np.zeros((0, data.n), dtype), np.zeros((0, 0), dtype)
     x, residual, chosen = data.zeros(), data.y, np.zeros(min(data.n, data.m), int)
     is_large = data.matrix.is_dense and data.n * data.m > _CACHED_ENTRIES
-    correlate = _GramRows(data) if is_large else lambda _, residual: data.correlate(residual)
+    correlate = (
+        _BatchedCorrelations(data) if is_large else lambda _, residual: data.correlate(residual)
+    )
     for k in range(len(chosen)):
         sizes = norms(correlate(x, residual))
         sizes[chosen[:k]] = 0

@@ -28,6 +28,8 @@ _DAMPED: dict[str, tuple[type[Scheme], dict[str, str]]] = {
 SCHEMES = ("save", "save-parallel", "save-loaded", *_DAMPED)
 
 _MOST_COLUMNS, _MOST_ENTRIES = 4000, 10_000_000
+# The radius and the cure take about 2000 sweeps.
+_MOST_MESSAGES = 4_000_000
 # Above it, the distance of a radius from 1 is lost in rounding.
 _MOST_SNR_DB = 100
 _DAMPING_TRIES, _DAMPING_STEP = 20, 0.7
@@ -67,7 +69,7 @@ def convergence(
     if isinstance(A, PreparedMatrix) and A.noise_var is not None:
         raise ValueError("give the matrix itself and noise_cov=, not a matrix prepared with it")
     given = A if isinstance(A, PreparedMatrix) else PreparedMatrix(A)
-    _require_size(given.n, given.m)
+    _require_size(given.n, given.m, names)
     noise: dict[str, Any] = {"noise_var": noise_var, "snr_db": snr_db, "noise_cov": noise_cov}
     model = Model(Gaussian() if prior is None else prior, given.whitened, **noise)
     if not (model.noise_var > 0 and model.snr_db <= _MOST_SNR_DB):
@@ -90,13 +92,19 @@ def convergence(
     )
 
 
-def _require_size(n: int, m: int) -> None:
+def _require_size(n: int, m: int, names: list[str]) -> None:
     """Refuse a matrix whose analysis would take more than minutes."""
     if m > _MOST_COLUMNS or n * m > _MOST_ENTRIES:
         raise ValueError(
             f"A is {n} by {m}, and convergence takes at most {_MOST_COLUMNS} columns and "
             f"{_MOST_ENTRIES:,} entries; try a smaller matrix of the same kind and shape"
         )
+    for name, messages in (("bp", n * m), ("bp-pairwise", m * m)):
+        if name in names and messages > _MOST_MESSAGES:
+            raise ValueError(
+                f'"{name}" has {messages:,} messages on this matrix, and convergence takes at most '
+                f"{_MOST_MESSAGES:,}; name the other schemes, or try a smaller matrix"
+            )
 
 
 def _coherence(matrix: PreparedMatrix) -> float:

@@ -10,7 +10,9 @@ from ..fields import Array, abs2, adjoint
 from ..posterior import GaussianPosterior
 from .criteria import TUNINGS, Criterion, Reduced, evidence, stein
 from .kernels import Hyperparameters, Kernel, as_kernel
-from .search import eigen, search
+from .search import eigen, require_searchable, search
+
+_MOST_COMPONENTS = 3000
 
 
 def limit(
@@ -91,6 +93,11 @@ def risk(
 def _expected(x: ArrayLike, gram: ArrayLike, noise_var: float) -> Reduced:
     """Every criterion is linear in ``z zᴴ``, so its mean needs only the mean of that."""
     truth: Array = checks.array("x", x, [1])
+    if len(truth) > _MOST_COMPONENTS:
+        raise ValueError(
+            f"x has {len(truth):,} components, over the limit of {_MOST_COMPONENTS:,} for these "
+            "dense formulas; use a shorter x of the same kind"
+        )
     moments, m = Covariance.checked("gram", gram), len(truth)
     if len(moments.values) != m:
         raise ValueError(f"gram is of order {len(moments.values)}, but x has {m} components")
@@ -109,7 +116,9 @@ def _criterion(data: Reduced, tuning: str) -> Criterion:
 
 
 def _minimiser(data: Reduced, kernel: str | Kernel | ArrayLike, tuning: str) -> Hyperparameters:
-    found = search(data, as_kernel(kernel), _criterion(data, tuning))
+    family = as_kernel(kernel)
+    require_searchable(family, *data.right.shape)
+    found = search(data, family, _criterion(data, tuning))
     if not found.converged:
         raise ConvergenceError("the search for the hyperparameters did not settle")
     return found.hyperparameters

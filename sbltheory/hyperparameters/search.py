@@ -17,6 +17,7 @@ _RESOLVED, _LIFTED = 1e-30, 1e-12
 _DESCENTS = 3
 _MAX_STEPS = 5000
 _OUT_OF_BOUNDS = 1e6
+_MOST_ORDER, _MOST_FREE_ORDER, _FEW_PARAMETERS = 1000, 400, 10
 
 
 class Found(NamedTuple):
@@ -28,6 +29,20 @@ def eigen(data: Reduced, prior: Covariance) -> tuple[Array, Array]:
     """Of the signal's part of C, from its factor, so that small eigenvalues keep their digits."""
     vectors, values, _ = np.linalg.svd(prior.after(data.matrix), full_matrices=False)
     return values**2, vectors
+
+
+def require_searchable(kernel: Kernel, rank: int, m: int) -> None:
+    """Refuse a search whose factorisations, one for each shape, would take more than minutes."""
+    starts = kernel.starts(m)
+    if not starts.size:
+        return
+    is_full, is_free = kernel.at(m, starts[0]).ndim == 2, starts.shape[1] > _FEW_PARAMETERS
+    most = _MOST_FREE_ORDER if is_free else _MOST_ORDER
+    if m * (m if is_full else rank) ** 2 > most**3:
+        raise ValueError(
+            f"tuning this kernel on {m} components of rank {rank} is over the limit, which is the "
+            f'work of {most} by {most}; use "ridge" or a fixed matrix, or solve(A, y)'
+        )
 
 
 def search(data: Reduced, kernel: Kernel, criterion: Criterion) -> Found:

@@ -272,3 +272,74 @@ def test_the_noise_does_not_collapse_for_a_dense_signal_on_a_square_matrix():
         estimate = solve(A, y)
         assert estimate.noise_var > 0.1 * noise_var
         assert np.sum((estimate.mean - x) ** 2) < 6 * estimate.variance.sum()
+
+
+def test_a_dense_signal_on_orthogonal_rows_is_not_taken_for_noise():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        A = dft_rows(rng.permutation(256)[:96], 256)
+        x, y, noise_var = observe(rng, A, 256, 30)
+        best = A.conj().T @ np.linalg.solve(A @ A.conj().T + noise_var * np.eye(96), y)
+        estimate = solve(A, y)
+        assert error_db(estimate.mean, x) < error_db(best, x) + 0.3
+        assert np.sum(abs(estimate.mean - x) ** 2) < 1.7 * estimate.variance.sum()
+
+
+def test_error_bars_cover_measured_channels(shared):
+    responses = np.load(shared / "data/uwb_cir_apartment.npz")["iq_1"] @ [1, 1j]
+    rng, covered = np.random.default_rng(0), []
+    for x in responses[::10]:
+        A = dft_rows(rng.permutation(256)[:96], 256)
+        noise = 0.1 * np.linalg.norm(A @ x) * gaussian_matrix(rng, 96, 1, "complex")[:, 0]
+        estimate = solve(A, A @ x + noise)
+        covered.append(abs(estimate.mean - x) ** 2 < 3 * estimate.variance)
+    assert np.mean(covered) > 0.84
+
+
+def test_a_large_coherent_operator_is_never_called_converged():
+    rng, n, m = np.random.default_rng(0), 2**12, 2**14
+    low_pass = LinearOperator(
+        (n, m),
+        lambda x: scipy.fft.dct(x, norm="ortho")[:n],
+        lambda z: scipy.fft.idct(z, n=m, norm="ortho"),
+    )
+    twins = scipy.sparse.hstack([scipy.sparse.eye(m // 2)] * 2)
+    for A in (low_pass, twins):
+        clean = A @ (rng.standard_normal(m) * (rng.random(m) < 0.03))
+        with pytest.warns(sbl.ConvergenceWarning, match="correlations of .*33,554,432"):
+            estimate = solve(A, clean + 0.2 * clean.std() * rng.standard_normal(len(clean)))
+        assert estimate.status != "converged"
+
+
+@pytest.mark.parametrize(
+    ("points", "m", "field"), [([-1, 1], 8, "real"), ([0, 1, 3j], 5, "complex")]
+)
+def test_a_few_symbols_get_the_posterior_of_an_enumeration(points, m, field):
+    rng, scales = np.random.default_rng(0), np.linspace(1, 2, m)
+    chances = np.arange(1, len(points) + 1) / np.arange(len(points) + 1).sum()
+    choices = np.array(list(itertools.product(range(len(points)), repeat=m)))
+    A, every = gaussian_matrix(rng, m - 1, m, field) + 0.5, np.array(points)[choices] * scales
+    y = A @ every[77] + gaussian_matrix(rng, m - 1, 1, field)[:, 0]
+    misfits = np.sum(abs(y - every @ A.T) ** 2, axis=1) / (0.6 if field == "real" else 0.3)
+    weights = chances[choices].prod(axis=1) * np.exp(-misfits)
+    mean = np.average(every, axis=0, weights=weights)
+    prior = priors.Constellation(points, scales**2, probabilities=chances)
+    estimate = solve(A, y, prior=prior, noise_var=0.3)
+    np.testing.assert_allclose(estimate.mean, mean, atol=1e-6)
+    variance = np.average(abs(every - mean) ** 2, axis=0, weights=weights)
+    np.testing.assert_allclose(estimate.variance, variance, atol=1e-6)
+
+
+@pytest.mark.parametrize(("field", "snr_db"), [("real", 15), ("complex", 10)])
+def test_error_bars_from_signs_include_the_unknown_norm(field, snr_db):
+    output = sbl.outputs.Sign()
+    model = sbl.Model(
+        priors.Sparse(6), matrices.IID(300, 40), snr_db=snr_db, output=output, field=field
+    )
+    error = claimed = 0
+    for draw in map(model.sample, range(30)):
+        told = {"prior": model.prior, "noise_var": model.noise_var, "output": output}
+        estimate = solve(draw.A, draw.y, **told)
+        error += np.sum(abs(estimate.mean - draw.x) ** 2)
+        claimed += estimate.variance.sum()
+    assert 0.6 < error / claimed < 1.7

@@ -216,3 +216,14 @@ def test_james_stein_by_hand():
     assert not james_stein(z, noise_var=1, positive_part=True).any()
     with pytest.raises(AssumptionError, match="3 real"):
         james_stein([1, 2], noise_var=1)
+
+
+@pytest.mark.parametrize("tuning", ["eb", "gcv"])
+@pytest.mark.parametrize("m", [40, 80])
+def test_the_noise_does_not_collapse_without_rows_to_spare(tuning, m):
+    for seed in range(16):
+        rng = np.random.default_rng(seed)
+        A, x = rng.standard_normal((40, m)) / np.sqrt(m), rng.standard_normal(m)
+        fit = kernel_regression(A, A @ x + np.sqrt(0.1) * rng.standard_normal(40), tuning=tuning)
+        assert fit.noise_var > 0.005
+        assert 0.2 < np.sum((fit.mean - x) ** 2) / fit.variance.sum() < 6

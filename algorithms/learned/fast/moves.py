@@ -10,6 +10,7 @@ import numpy as np
 from sbltheory.fields import Array, abs2, adjoint
 
 from ...gram import GramRows
+from ...triangular import inverse_factor, triangular_product
 
 _DELAY = 48
 _TINY = 1e-15
@@ -31,17 +32,13 @@ class Statistics:
     """
 
     def __init__(self, gram: GramRows, y: Array, p: Array) -> None:
-        from scipy.linalg import get_blas_funcs, get_lapack_funcs
-
         self._B, self.active = gram.B, np.flatnonzero(p)
         active, rows = self.active, gram[self.active]
         whitener = np.zeros((0, 0))
         self._explained = rows
         if len(active):
-            factor = np.linalg.cholesky(rows[:, active] + np.diag(1 / p[active]))
-            whitener = get_lapack_funcs("trtri", (factor,))(factor, lower=True)[0]
-            multiply = get_blas_funcs("trmm", (factor,))
-            self._explained = multiply(1, whitener, rows.T, side=1, lower=1, trans_a=1).T
+            whitener = inverse_factor(rows[:, active] + np.diag(1 / p[active]))
+            self._explained = triangular_product(whitener, rows)
         columns = self._B[:, active]
         self.mean = mean = adjoint(whitener) @ (whitener @ (adjoint(columns) @ y))
         self.variances, residual = abs2(whitener).sum(axis=0), y - columns @ mean
@@ -53,7 +50,7 @@ class Statistics:
         # Where p is large the differences above cancel, and these forms do not.
         self._is_strong = p[active] > 1
         self._weighted = whitener / p[active]
-        self._strong = strong = active[self._is_strong]
+        strong = active[self._is_strong]
         self._precisions = 1 / p[strong]
         spread = abs2(self._weighted).sum(axis=0)[self._is_strong]
         self.S[strong] = np.maximum(self._precisions - spread, _TINY * self._precisions)
