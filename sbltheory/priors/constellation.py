@@ -12,6 +12,7 @@ from ..numerics.quadrature import integrate
 from ..numerics.tabulated import Tabulated
 from .base import Prior
 from .mixture import GaussianMixture
+from .point_pairs import pairwise_mmse
 
 _MOST_POINTS = 4096
 
@@ -43,6 +44,14 @@ class Constellation(GaussianMixture):
         profile = checks.powers("variances", variances, [0, 1])
         super().__init__(weights, 0.0, means=values, profile=profile)
         self.is_real_valued = not self.is_complex
+
+    def _relative_mmse(self, field: Field, snapshots: int, log_noise: Array) -> Array:
+        if self.is_real_valued:
+            return super()._relative_mmse(field, snapshots, log_noise)
+        weights, points, _ = self._components
+        return np.array(
+            [pairwise_mmse(points, weights, w) * (1 + 1 / w) for w in np.exp(log_noise)]
+        )
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({len(self._components.weights)} points)"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # From points r (k, snapshots) and their problems' numbers to values (functions, k).
 Integrand = Callable[[Array, Array], Array]
 _SPREADS = np.array([-10, -4, 0, 4, 10])
+_MOST_PEAKS = 8
 
 
 def relative_mmse(prior: "Prior", field: Field, snapshots: int, log_noise: Array) -> Array:
@@ -155,6 +156,11 @@ def _over_plane(
     f: Integrand, centres: Array, spreads: Array, reach: Array, rotations: int, rtol: Array
 ) -> Array:
     """Over one wedge of the complex plane, in polar coordinates."""
+    if (peaks := centres.shape[1]) > _MOST_PEAKS * rotations:
+        raise ValueError(
+            f"an integral over the plane with {peaks} peaks would take many minutes; the limit is "
+            f"{_MOST_PEAKS}, times the order of their symmetry; simulate instead"
+        )
     wedge = 2 * math.pi / rotations
 
     def ring(radius: Array, which: Array) -> Array:

@@ -11,6 +11,8 @@ from ..fields import Array, Field, abs2, log_normal, normal
 from .base import Prior
 
 _BLOCK_ENTRIES = 2**17
+# Gaussians times snapshots: a minute or two of quadrature.
+_MOST_TERMS = 100_000
 
 
 class Components(NamedTuple):
@@ -27,6 +29,16 @@ class MixturePrior(Prior):
     @abstractmethod
     def components(self, field: Field, snapshots: int) -> Components:
         """The Gaussians. If ``couples_snapshots``, all snapshots come from the same one."""
+
+    def unit_mmse(self, noise_var: Array, field: Field, snapshots: int) -> Array:
+        if self.couples_snapshots and snapshots > 1:
+            count = len(self.components(field, snapshots).weights)
+            if count * snapshots > _MOST_TERMS:
+                raise ValueError(
+                    f"{snapshots} snapshots of {self!r} need {count * snapshots:,} terms at each "
+                    f"node of an integral, over the limit of {_MOST_TERMS:,}; use fewer, or simulate"
+                )
+        return super().unit_mmse(noise_var, field, snapshots)
 
     def sample_unit(self, rng: np.random.Generator, shape: tuple[int, int], field: Field) -> Array:
         weights, means, variances = self.components(field, shape[1])

@@ -147,3 +147,29 @@ def test_power_and_snr_count_the_mean():
 def test_a_real_prior_on_dft_rows_is_refused():
     with pytest.raises(sbl.AssumptionError, match="not circular"):
         sbl.predict(sbl.Model(priors.Binary(), matrices.PartialDFT(100, 128), snr_db=10))
+
+
+def test_a_constellation_without_symmetry_matches_a_plain_grid():
+    rng = np.random.default_rng(0)
+    points, weights = rng.standard_normal((5, 2)) @ [1, 1j], rng.dirichlet(np.ones(5))
+    points /= np.sqrt(weights @ abs(points) ** 2)
+    prior = priors.Constellation(points, probabilities=weights)
+    for noise in 0.02, 0.2, 5.0:
+        axis, step = np.linspace(-1, 1, 600, retstep=True)
+        reach = abs(points).max() + 6 * noise**0.5
+        r = reach * np.add.outer(axis, 1j * axis).ravel()[:, None]
+        joint = weights * np.exp(-(abs(r - points) ** 2) / noise) / (np.pi * noise) + 1e-300
+        mean = joint @ points / joint.sum(axis=1)
+        expected = np.sum(joint * abs(points - mean[:, None]) ** 2) * (reach * step) ** 2
+        assert prior.unit_mmse(np.array(noise), "complex", 1) == pytest.approx(expected, rel=1e-7)
+
+
+def test_integrals_that_would_take_many_minutes_are_refused():
+    points = np.random.default_rng(0).standard_normal((65, 2)) @ [1, 1j]
+    for prior, snapshots, cause in [
+        (priors.Constellation(points), 1, "at most 64 points"),
+        (priors.GaussianMixture(np.full(10, 0.1), 1, means=points[:10]), 1, "10 peaks"),
+        (priors.Laplace(), 10_000, "10000 snapshots"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            prior.unit_mmse(np.ones(1), "complex", snapshots)
