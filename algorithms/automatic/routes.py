@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from sbltheory.fields import Array, abs2
+from sbltheory.fields import abs2
 from sbltheory.priors import BernoulliGaussian, Gaussian, Prior
 
 from ..known_prior.gvamp import gvamp
 from ..loop import Schedule, energy
 from ..problem import Fit, Problem
 from .candidate import Candidate
+from .coherence import is_coherent, likeness
 from .linear import best_linear, ridge
 from .passing import LearningVAMP
 from .search import search
@@ -19,11 +20,8 @@ from .symbols import by_sequences
 MAX_ITER, TOL = 300, 1e-2
 # Under these sizes, message passing is too far from its limit to go unchallenged, or to be tried.
 _SMALL, _TINY = 64, 12
-_COHERENCE_LIMIT = 0.6
-# Where no other route can check VAMP, this is too much for a typical column.
-_TYPICAL_COHERENCE_LIMIT = 0.5
-_TWINS = 0.9
-_COLUMNS_TESTED = 8
+# Where no other route can check VAMP, these correlations are too much for most columns, or any.
+_TYPICAL_COHERENCE_LIMIT, _TWINS = 0.5, 0.9
 # A fit that is not clearly sparse leaves its noise in doubt, and its evidence this much too high.
 _DOUBT_NATS = 2
 _MOST_FACTORISATIONS = 60
@@ -135,10 +133,10 @@ def _is_final(problem: Problem, schedule: Schedule, fit: Fit, holds: bool) -> bo
 def _flagged(problem: Problem, fit: Fit, holds: bool) -> Fit:
     """A steady result whose error bars cannot be believed is not a converged one."""
     if not (_has_entries(problem) or _is_gaussian(problem.held_prior)):
-        likeness = _likeness(problem, fit.mean)
-        if np.median(likeness) > _TYPICAL_COHERENCE_LIMIT or likeness.max() > _TWINS:
+        overlaps = likeness(problem, fit.mean)
+        if np.median(overlaps) > _TYPICAL_COHERENCE_LIMIT or overlaps.max() > _TWINS:
             cause = (
-                f"columns of A have correlations of {likeness.max():.2f}, so message passing may "
+                f"columns of A have correlations of {overlaps.max():.2f}, so message passing may "
                 f"be far off, and other routes take at most {_SEARCHABLE_ENTRIES:,} entries of an "
                 'operator; solve it in parts, pass an array, or use "lasso"'
             )
@@ -150,20 +148,6 @@ def _flagged(problem: Problem, fit: Fit, holds: bool) -> Fit:
 
 def _failed(fit: Fit, cause: str) -> Fit:
     return replace(fit, status="diverged" if fit.status == "converged" else fit.status, cause=cause)
-
-
-def is_coherent(problem: Problem, mean: Array) -> bool:
-    """Whether one of the strongest components has a column much like its own."""
-    return bool(_likeness(problem, mean).max() > _COHERENCE_LIMIT)
-
-
-def _likeness(problem: Problem, mean: Array) -> Array:
-    """For each of the strongest components, its column's largest correlation with another."""
-    B = problem.matrix.unit_columns
-    strongest = np.argsort(abs2(B.reduce(mean)).sum(axis=1))[-_COLUMNS_TESTED:]
-    chosen = np.arange(B.m)[:, None] == strongest
-    overlaps = np.abs(B.apply_adjoint(B.apply(chosen.astype(float))))
-    return overlaps.max(axis=0, where=~chosen, initial=0)
 
 
 def _with_unseen_components(problem: Problem, fit: Fit) -> Fit:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sbltheory.fields import Array
 from sbltheory.priors import Gaussian
 
-from ..automatic.routes import is_coherent
+from ..automatic.coherence import is_coherent
 from ..known_prior.conjugate_gradients import posterior_mean
 from ..known_prior.lmmse import exact_posterior
 from ..known_prior.scheme import Belief, Builder, Marginals, Scheme

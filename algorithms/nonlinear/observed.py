@@ -49,16 +49,22 @@ class Observed:
         problem = self.problem
         if not isinstance(self.output, Sign) or isinstance(problem.prior, Constellation):
             return fit
-        matrix, kappa = problem.matrix, KAPPA[problem.field]
-        centre = matrix.apply(fit.mean)
-        leak = matrix.row_energies[:, None] * fit.variance.mean(axis=0) + self._rounding
-        # At a centre of 0, the curvature is 2/π over the sum of the leak, the noise and any dither.
-        noise_share = 1 - np.pi / 2 * leak * self.score(0 * centre, leak)[1]
-        # Fisher's information on ln‖x‖: of Gaussian non-zeros, and of the signs that noise flips.
-        slopes = 2 * kappa * (self.score(centre, leak)[0].conj() * centre).real
-        from_flips = abs2(slopes * noise_share).sum(axis=0)
-        information = 4 * kappa * problem.prior.rate * matrix.m + from_flips
-        return replace(fit, variance=fit.variance + abs2(fit.mean) / information)
+        kappa, centre = KAPPA[problem.field], problem.matrix.apply(fit.mean)
+        noise = np.full(centre.shape, problem.noise_var + self._rounding)
+        # A binary outcome's Fisher information is minus the product of its two possible scores.
+        seen, unseen = (
+            2 * kappa * self.output.posterior(y, centre, noise, problem.field)[0] / noise
+            for y in (problem.y, -problem.y)
+        )
+        from_flips = -sum(
+            (part(seen) * part(unseen) * part(centre) ** 2).sum(axis=0)
+            for part in (np.real, np.imag)
+        )
+        dimensions = 2 * kappa * problem.prior.rate * problem.matrix.m
+        along_x = abs2(fit.mean) / (2 * dimensions + from_flips)
+        # The variances already hold their share of that direction.
+        extra = np.maximum(along_x - fit.variance / max(dimensions, 1), 0)
+        return replace(fit, variance=fit.variance + extra)
 
     def pool(self, values: Array) -> Any:
         """The mean of a column or of all. Snapshots find their phases at different times."""

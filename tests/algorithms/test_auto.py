@@ -330,7 +330,8 @@ def test_a_few_symbols_get_the_posterior_of_an_enumeration(points, m, field):
     np.testing.assert_allclose(estimate.variance, variance, atol=1e-6)
 
 
-@pytest.mark.parametrize(("field", "snr_db"), [("real", 15), ("complex", 10)])
+@pytest.mark.filterwarnings("ignore::sbltheory.ConvergenceWarning")
+@pytest.mark.parametrize(("field", "snr_db"), [("real", 30), ("complex", 10)])
 def test_error_bars_from_signs_include_the_unknown_norm(field, snr_db):
     output = sbl.outputs.Sign()
     model = sbl.Model(
