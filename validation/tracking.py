@@ -10,8 +10,8 @@ import numpy as np
 
 from sbltheory import algorithms
 from sbltheory.dynamic.model import measured
-from sbltheory.dynamic.predictors import memory_of
 from sbltheory.dynamic.queries import Query, query_of
+from sbltheory.dynamic.routes import memory_of
 from sbltheory.errors import ConvergenceWarning
 from sbltheory.fields import Array, abs2, normal
 from sbltheory.prediction.request import Request

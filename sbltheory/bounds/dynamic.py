@@ -62,6 +62,8 @@ def dynamic_information(
     elif steps is None:
         raise ValueError(f'steps must be given for form="{form}"')
     elif form == "exact":
+        if not model.is_constant:
+            formulas.require_short(model.n, len(parameters.f), parameters.kinds, steps)
         matrix, error = formulas.exact(parameters.matrices(steps), *law, steps)
     else:
         if not isinstance(model.matrix, IID) or model.matrix_correlation:

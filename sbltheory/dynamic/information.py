@@ -35,8 +35,14 @@ def whittle(A: Array, f: Array, p: Array, noise_var: float, kinds: int) -> Array
     Each frequency is a static problem whose variances are the components' spectra.
     """
     (n, m), centre = A.shape, _centre(f)
+    if n > m:  # outside the span of the columns there is only noise
+        found = whittle(np.linalg.qr(A, mode="r"), f, p, noise_var, kinds)
+        found[-1, -1] += (n - m) / noise_var**2
+        return found
     size = kinds * m + 1
     work = 16.0 * (n + m) ** 2 * n + 2 * size**2
+    what = f"Whittle's information for a {n:,} by {m:,} matrix"
+    checks.work(what, 16 * work, 'use a smaller one, or form="hybrid"', _MOST_WORK)
 
     def total(angles: Array) -> Array:
         found = np.zeros((size, size))
@@ -101,6 +107,16 @@ def exact(
     return _stacked(A, f, p, noise_var, kinds, steps)
 
 
+def require_short(n: int, m: int, kinds: int, steps: int) -> None:
+    """Refuse a record whose whole covariance is too large."""
+    work = float(steps) ** 3 * (n**3 + kinds * m**2) * (kinds - 1) ** 2
+    if work > _MOST_WORK / 2 or steps**2 * max(n * n, 3 * kinds * m, m * n) > _MOST_ENTRIES:
+        raise AssumptionError(
+            f"the exact information of {steps:,} steps of this size is too much work; give fewer "
+            'steps, or use form="whittle" for a constant matrix or "large-system" for fresh ones'
+        )
+
+
 def _stacked(
     A: Array, f: Array, p: Array, noise_var: float, kinds: int, steps: int
 ) -> tuple[Array, float]:
@@ -108,12 +124,7 @@ def _stacked(
     from scipy.linalg import get_lapack_funcs
 
     n, m = A.shape[-2:]
-    work = float(steps) ** 3 * (n**3 + kinds * m**2) * (kinds - 1) ** 2
-    if work > _MOST_WORK / 2 or steps**2 * max(n * n, 3 * kinds * m, m * n) > _MOST_ENTRIES:
-        raise AssumptionError(
-            f"the exact information of {steps:,} steps of this size is too much work; give fewer "
-            'steps, or use form="whittle" for a constant matrix or "large-system" for fresh ones'
-        )
+    require_short(n, m, kinds, steps)
     A = np.broadcast_to(A, (steps, n, m))
     slopes = over_time(lag_slopes(f, p, np.arange(steps), kinds))
     columns = A.transpose(2, 0, 1)

@@ -100,6 +100,9 @@ class LinearTracker:
             end = min(steps, 2 * _LONG)
             time = end - min(lag, _LONG)
             actual.append(runs[is_steady].actual(B, time, end, truth))
+            walked = sum(run.walked for run in runs.values()) * len(queries) / len(actual)
+            what = f"the actual error at {len(queries):,} steps and lags"
+            checks.work(what, walked * _step_cost(A), "ask for fewer, or for the steady state")
             if self.is_diagonal:
                 reported.append(abs2(B) @ runs[is_steady].chain_variances(time, end))
         if not self.is_diagonal:
@@ -172,7 +175,7 @@ class _Run:
 
     def __init__(self, tracker: LinearTracker, stages: list[Stage], is_constant: bool) -> None:
         self.tracker, self.stages, self.is_constant = tracker, stages, is_constant
-        self.f = tracker.chain.correlation
+        self.f, self.walked = tracker.chain.correlation, 0
         # Poles such as ±f can cancel in the weights, but not for as many steps as there are poles.
         self.patience = len(np.unique(self.f)) if is_constant else math.inf
 
@@ -192,7 +195,7 @@ class _Run:
                 yield time, -B
                 carried = B * self.f ** (time - end)
             for step in range(last, 0, -1):
-                stage = self.at(step)
+                stage, self.walked = self.at(step), self.walked + 1
                 carried = carried + B if step == time else carried
                 weight = carried @ stage.gain
                 if step > time:
@@ -260,9 +263,13 @@ class _Run:
         return total + share * self.at(end).filtered
 
 
+def _step_cost(A: Array) -> float:
+    n, m = A.shape[-2:]
+    return 4.0 * m * m * n + STEP_OVERHEAD
+
+
 def _require_affordable(steps: int, stage: Stage) -> None:
-    n, m = stage.A.shape
-    if steps * (4.0 * m * m * n + STEP_OVERHEAD) > _MOST_WORK:
+    if steps * _step_cost(stage.A) > _MOST_WORK:
         raise ConvergenceError(
             f"the tracker still remembers its start after {steps:,} steps; ask for fewer steps"
         )

@@ -99,7 +99,7 @@ class DynamicModel:
         step = self.static
         self.prior, self.matrix, self.n, self.m = step.prior, step.matrix, step.n, step.m
         self.field, self.noise_var, self.holds_snr = step.field, step.noise_var, step.holds_snr
-        self.correlation = _checked_correlation(values, self.m, self.prior.covariance)
+        self.correlation = checked_correlation(values, self.m, self.prior.covariance)
         """One per component; for another autocorrelation, its value at lag 1."""
         self.matrix_correlation = _checked_matrix_correlation(matrix_correlation, self.matrix)
         self.steps = len(self.matrix.array) if isinstance(self.matrix, Record) else None
@@ -221,13 +221,14 @@ def _accumulated(values: Array, correlation: Array) -> Array:
     return values
 
 
-def _checked_correlation(values: Array, m: int, covariance: Covariance) -> Array:
+def checked_correlation(values: Array, m: int, covariance: Covariance | None) -> Array:
+    """One per component, such that a stationary process has them with this covariance."""
     if values.size not in (1, m):
         raise ValueError(f"correlation has {values.size} values, but the matrix has {m} columns")
     if abs(values).max() > 1 + 1e-12:
         raise ValueError(f"correlation must be at most 1 in magnitude, got {abs(values).max():g}")
     f = np.broadcast_to(values / np.maximum(abs(values), 1), m)
-    if not covariance.is_diagonal and (f != f[0]).any():
+    if covariance is not None and not covariance.is_diagonal and (f != f[0]).any():
         try:
             Covariance.checked("", covariance.values * (1 - np.outer(f, f.conj())), [2])
         except ValueError:

@@ -16,6 +16,7 @@ from .model import DynamicModel
 
 # Correlations that agree to this many decimals are one.
 _DECIMALS = 12
+_CHUNK_ENTRIES = 1_000_000
 
 
 class Parameters:
@@ -109,7 +110,7 @@ class Parameters:
                 *([2 * a * across, *(2 * a * np.conj(b) * within for b in turns)] for a in turns),
             ]
         ).real
-        static = outer_products.gram(A, np.eye(len(A)))
+        static = outer_products.gram(A, np.ones(len(A)))
         gram = np.pad(sums * np.tile(static[:-1, :-1], (self.kinds,) * 2), (0, 1))
         places = np.append(np.arange(len(f)), -1)
         gram[-1, places] = gram[places, -1] = static[-1]
@@ -143,13 +144,18 @@ class Parameters:
         steps = steps if self.model.steps else min(steps, 8 + 8 * k)
         A = np.broadcast_to(self.matrices(steps), (steps, n, k))
         root: Any = np.zeros((0, self.kinds * k + 1))
-        for lag in range(steps):
+        # Later lags are lost to rounding beside the earlier ones.
+        reach, work = 3 + 80 / -np.log(max(abs(self.f).max(), 1e-300)), 0.0
+        for lag in range(int(min(steps, reach))):
             rows = np.zeros((2 * k + 8, root.shape[1]), complex)
             effects = np.zeros((len(rows), k), complex)
-            for t in range(steps - lag):
-                g, h = normal(rng, (2, len(rows), n), self.model.field)
-                effects += (g @ A[t + lag]) * (h @ A[t]).conj()
-                rows[:, -1] += 0 if lag else np.sum(g * h.conj(), axis=1)
+            work += 4.0 * (steps - lag) * len(rows) * n * (k + 200) + 8.0 * len(rows) ** 3
+            checks.work(f"the verdict on {steps:,} steps of {k:,} components", work, "give fewer")
+            chunks = 1 + (steps - lag) * len(rows) * (n + k) // _CHUNK_ENTRIES
+            for t in np.array_split(np.arange(steps - lag), min(chunks, steps - lag)):
+                g, h = normal(rng, (2, len(t), len(rows), n), self.model.field)
+                effects += ((g @ A[t + lag]) * (h @ A[t]).conj()).sum(axis=0)
+                rows[:, -1] += 0 if lag else np.sum(g * h.conj(), axis=(0, 2))
             slopes = lag_slopes(self.f, self.p, np.array([lag]), self.kinds)[..., 0]
             rows[:, :-1] = np.tile(effects, self.kinds) * slopes.ravel()
             root = np.linalg.qr(np.vstack([root, rows.real, rows.imag]), mode="r")
