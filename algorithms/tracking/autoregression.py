@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sbltheory.fields import Array, Field, abs2
+from sbltheory.dynamic.model import measured
+from sbltheory.fields import KAPPA, Array, Field, abs2
 
 from .exact import diagonal_motion
 from .exact.moments import Moments, log_density, moments
@@ -18,6 +19,8 @@ from .stage import Motion, Sensor, Stage, observed
 MAX_CORRELATION = 0.9999
 # Learners keep the noise above this share of the measured power, or rounding would take over.
 LEAST_NOISE = 1e-11
+# Up to here, a step with fewer rows would be no quicker.
+_FEW_ROWS = 32
 
 
 class Dynamics(NamedTuple):
@@ -115,15 +118,32 @@ def estimate(
 ) -> tuple[Array, Array, float]:
     """Exact means, variances and log-likelihood. Components without variance cost nothing."""
     powers = dynamics.powers
+    if lag is not None and lag < 0:
+        mean, variance, evidence = estimate(dynamics, A, Y, 0, field)
+        mean[-lag:], variance[-lag:] = dynamics.forecast(mean[:lag], variance[:lag], -lag)
+        mean[:-lag], variance[:-lag] = 0, powers
+        return mean, variance, evidence
     kept = np.flatnonzero(powers) if powers.any() else np.arange(1)
     if len(kept) < len(powers):
         dynamics, A = dynamics.subset(kept), A[..., kept]
+    outside = 0.0
+    if A.shape[-2] > max(2 * len(kept), _FEW_ROWS) and dynamics.noise_var and not np.isnan(Y).any():
+        A, Y, outside = _within_span(A, Y, dynamics.noise_var, field)
     found = _quickly_smoothed(dynamics, A, Y) if lag is None else None
     if found is None:
         found = moments(stages_of(dynamics, A, Y), np.zeros((len(kept), 1), Y.dtype), lag)
     mean, variance = np.zeros((len(Y), len(powers)), Y.dtype), np.zeros((len(Y), len(powers)))
     mean[:, kept], variance[:, kept] = found.mean[..., 0], found.variance
-    return mean, variance, log_density(found.whites, found.log_dets, field)
+    return mean, variance, log_density(found.whites, found.log_dets, field) + outside
+
+
+def _within_span(A: Array, Y: Array, noise_var: float, field: Field) -> tuple[Array, Array, float]:
+    """The same problem with one row for each column, and the log-density of the noise left out."""
+    basis, triangle = np.linalg.qr(A)
+    inside = (Y[:, None] @ basis.conj())[:, 0]
+    energy = abs2(Y - measured(basis, inside)).sum() / noise_var
+    log_det = (Y.size - inside.size) * np.log(noise_var * np.pi / KAPPA[field])
+    return triangle, inside, -KAPPA[field] * float(energy + log_det)
 
 
 def _quickly_smoothed(dynamics: Dynamics, A: Array, Y: Array) -> Moments | None:

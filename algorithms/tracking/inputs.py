@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sbltheory import checks
-from sbltheory.covariance import Covariance
+from sbltheory.dynamic.model import checked_correlation
 from sbltheory.fields import Array, Field
 from sbltheory.model import choose_field
 from sbltheory.priors import Gaussian, Prior
@@ -63,8 +63,10 @@ def given_model(
     field: Field | None,
     **is_complex: bool,
 ) -> Given:
-    f = None if correlation is None else _correlation(correlation, m)
-    variances = None if prior is None else _variances(prior, m, f)
+    variances, f = None if prior is None else _variances(prior, m), None
+    if correlation is not None:
+        f = checks.array("correlation", correlation, [0, 1])
+        f = checked_correlation(f, m, None if prior is None else prior.covariance).copy()
     noise = None if noise_var is None else float(checks.non_negative("noise_var", noise_var, [0]))
     values = {"prior": prior, "correlation": f, "noise_var": noise}
     asked = [learn] if isinstance(learn, str) else list(learn or ())
@@ -86,28 +88,10 @@ def _is_diagonal(prior: Prior) -> bool:
     return prior.covariance.is_diagonal
 
 
-def _correlation(correlation: Any, m: int) -> Array:
-    f = checks.array("correlation", correlation, [0, 1])
-    if f.size not in (1, m):
-        raise ValueError(f"correlation has {f.size} values, but A has {m} columns")
-    if abs(f).max() > 1 + 1e-12:
-        raise ValueError(f"correlation must be at most 1 in magnitude, got {abs(f).max():g}")
-    return np.full(m, f)
-
-
-def _variances(prior: Prior, m: int, f: Array | None) -> Array:
+def _variances(prior: Prior, m: int) -> Array:
     if not isinstance(prior, Prior):
         raise ValueError(f"prior must come from sbltheory.priors, got {type(prior).__name__}")
     if prior.for_size(m).mean.any():
         raise ValueError("prior must have mean zero; subtract A times its mean from Y")
     values = prior.covariance.values
-    if _is_diagonal(prior):
-        return np.full(m, values)
-    if f is not None and (f != f[0]).any():
-        try:
-            Covariance.checked("", values * (1 - np.outer(f, f.conj())), [2])
-        except ValueError:
-            raise ValueError(
-                "no stationary AR(1) process has this prior covariance and these correlations"
-            ) from None
-    return values
+    return np.full(m, values) if _is_diagonal(prior) else values

@@ -1,5 +1,6 @@
 """The entry point of the trackers, for a whole record."""
 
+import math
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -17,6 +18,7 @@ from ..estimate import Status
 from .autoregression import Dynamics, estimate
 from .exact.moments import log_density, moments
 from .inputs import given_model, lag_of, series
+from .limits import require_lag
 from .online.engine import Engine
 from .product import ProductRows
 from .result import Track
@@ -68,6 +70,11 @@ def track(
     """
     entry, lag = TRACKERS[checks.choice("method", method, TRACKERS)], lag_of(lag)
     if isinstance(A, KroneckerProduct) and not entry.only_multiplies:
+        if math.prod(A.shape) > checks.MAX_DENSE_ENTRIES:
+            raise ValueError(
+                f'"{method}" would form this {A.shape[0]:,} by {A.shape[1]:,} product, over the '
+                f'limit of {checks.MAX_DENSE_ENTRIES:,} entries; "dar-sbl" does not form it'
+            )
         A = A.array
     is_factored = isinstance(A, KroneckerProduct)
     matrices: Any = A if is_factored else checks.array("A", A, [2, 3])
@@ -79,6 +86,7 @@ def track(
     entry.check(method, given, options)
     if entry.smooths == "never" and (lag is None or lag > 0):
         raise ValueError(f'"{method}" cannot smooth; lag must be 0 or negative')
+    checks.dense_size("the estimates", (len(data), m))
     if steps and (matrices[-1] == matrices[0]).all() and (matrices == matrices[0]).all():
         matrices = matrices[0]
     data = data.astype(given.dtype)
@@ -99,6 +107,10 @@ def track(
         assert entry.start is not None
         in_hindsight = lag is None and entry.smooths == "in hindsight"
         reach = 0 if in_hindsight else len(data) - 1 if lag is None else min(lag, len(data) - 1)
+        require_lag(len(data), max(reach, 0), m, is_diagonal=entry.smooths == "by its chain")
+        if in_hindsight:
+            what = f"full smoothing of {len(data):,} steps of {m:,} states"
+            checks.work(what, len(data) * float(m) ** 3, 'use lag=0 or 1, or "dar-sbl"')
         engine = entry.start(given, max(reach, 0), **options)
         path: list[Dynamics | None] | None = [] if in_hindsight else None
         mean, variance, evidence = _run(engine, matrices, data, reach, path)
@@ -134,7 +146,6 @@ def _run(
     engine: Engine, A: Array, Y: Array, lag: int, path: list[Dynamics | None] | None
 ) -> Estimates:
     count, m, evidence = len(Y), A.shape[-1], 0.0
-    checks.dense_size("the estimates", (count, m))
     mean, variance = np.empty((count, m), Y.dtype), np.empty((count, m))
     mean[: max(-lag, 0)], variance[: max(-lag, 0)] = engine.ignorance()
     seen = ~np.isnan(Y)

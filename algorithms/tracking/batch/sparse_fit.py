@@ -5,11 +5,15 @@ import numpy as np
 from sbltheory.fields import KAPPA, Array, abs2
 
 from ..autoregression import MAX_CORRELATION, Dynamics, Given
+from ..scores import Scores
 from .likelihood import Evaluation, Likelihood
 
 # The least spread granted to artanh|f| across components, and the most that one step moves it.
 _LEAST_SPREAD, _REACH = 0.15, 0.4
 _MAX_RATIO = 30.0
+# The weight of ln noise_var as a prior. Noise that the data cannot show then stays a fraction of
+# a standard error above zero, where the reported variances would vanish with it.
+_OFF_ZERO = 0.25
 
 
 def sparse_fit(
@@ -53,27 +57,6 @@ def sparse_fit(
     return dynamics, kept
 
 
-def refreshed_fit(
-    likelihood: Likelihood, given: Given, start: Dynamics, least_noise: float, passes: int
-) -> tuple[Dynamics, Array]:
-    """Fit, then offer the dropped components a faint share again, for as long as that helps."""
-    everything = np.arange(len(start.variances))
-    best, best_value = (start, everything), -np.inf
-    for share in (1.0, 0.3, 0.05):
-        f, q, p = start.correlation.copy(), share * start.innovation, share * start.variances
-        held, kept = best
-        f[kept], q[kept], p[kept] = held[:3]
-        begin = Dynamics(f, q, p, held.noise_var)
-        fit = sparse_fit(likelihood, given, begin, everything, least_noise, passes)
-        value = likelihood(*fit).log_likelihood - np.log(given.m) * len(fit[1])
-        is_same = np.array_equal(fit[1], kept)
-        if value > best_value:
-            best, best_value = fit, value
-        if is_same:
-            break
-    return best
-
-
 def _moved(
     given: Given, now: Dynamics, found: Evaluation, kappa: float, pace: float, least_noise: float
 ) -> Dynamics:
@@ -105,12 +88,27 @@ def _moved(
             step = pace * _shrunk_step(angle, size * slope.imag, on_phase, 0.01)
             new_f = new_f * phase * np.exp(1j * np.clip(step, -room, room))
     if "noise_var" in given.learns and scores.noise_expected > 0:
-        ratio = np.clip(scores.noise_energy / scores.noise_expected, 1 / _MAX_RATIO, _MAX_RATIO)
-        noise = max(noise * float(ratio) ** pace, least_noise)
+        factor = _noise_factor(noise, scores, energy.sum(), expected.sum(), kappa)
+        noise = max(noise * factor**pace, least_noise)
     if "prior" in given.learns:
         p = np.divide(new_q, 1 - abs2(new_f), out=p.copy(), where=abs(new_f) < 1 - 1e-12)
         return Dynamics(new_f, new_q, p, noise)
     return Dynamics.stationary(new_f, p, noise)
+
+
+def _noise_factor(
+    noise: float, scores: Scores, signal_energy: float, signal_expected: float, kappa: float
+) -> float:
+    """The ratio of energy to its expectation, carried further where the noise explains little."""
+    energy, expected = (
+        noise * scores.noise_energy + _OFF_ZERO / kappa,
+        noise * scores.noise_expected,
+    )
+    ratio = np.clip(energy / expected, 1 / _MAX_RATIO, _MAX_RATIO)
+    common = (energy + signal_energy) / (expected + signal_expected)
+    share = np.clip(expected / scores.rows, 1e-3, 1)
+    further = np.clip(ratio / common, 0.5, 2) ** (share**-0.5 - 1)
+    return float(ratio * np.clip(further, 0.5, 2))
 
 
 def _shrunk_step(values: Array, slopes: Array, curvatures: Array, least_spread: float) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from sbltheory import checks
 from sbltheory.fields import KAPPA, Array, Field, abs2
 
+from ..limits import require_lag
 from ..stage import Stage, times
 from .smoother import Pass, earlier_spread
 from .steps import CancellationError, CovarianceStep, RootStep
@@ -46,6 +47,7 @@ def moments(
     """
     if lag is not None and lag >= max(len(stages) - 1, 1):
         lag = None
+    require_lag(len(stages), lag or 0, len(start))
 
     def run(form: type[CovarianceStep]) -> Moments:
         result = _empty(len(stages), start, covariances)
@@ -63,6 +65,7 @@ def moments(
 
 def _empty(count: int, start: Array, covariances: bool) -> Moments:
     m = len(start)
+    checks.dense_size("the estimates", (count, start.size))
     result = Moments(
         np.empty((count, *start.shape), start.dtype), np.empty((count, m)), None, None, [], []
     )

@@ -8,6 +8,7 @@ import numpy as np
 from sbltheory import checks
 from sbltheory.fields import Array
 
+from ..limits import require_rows
 from ..stage import Stage
 from .steps import CovarianceStep, has_settled
 
@@ -33,6 +34,7 @@ class Pass:
         self.stages, count, m = stages, len(stages), len(mean)
         checks.dense_size("the covariance of the state", (m, m))
         n = max(len(y) for *_, y in stages)
+        require_rows(n)
         length = max(math.isqrt(count), (budget or _BUDGET) // (m * m + n * m + n * n), 1)
         self.means: list[Array] = []
         self.whites: list[Array] = []

@@ -9,6 +9,7 @@ import numpy as np
 from sbltheory import checks
 from sbltheory.fields import Array
 
+from ..limits import require_rows
 from ..stage import Motion, Sensor
 from .steps import CancellationError, CovarianceStep, RootStep
 
@@ -24,7 +25,7 @@ class Window:
     """Holds the last ``depth + 1`` steps. The state starts at ``mean`` with no uncertainty."""
 
     def __init__(self, mean: Array, depth: int, form: type[CovarianceStep] = CovarianceStep):
-        checks.dense_size("the covariance of the state", (len(mean), len(mean)))
+        checks.dense_size("the covariances of the state", (depth + 1, len(mean), len(mean)))
         self.depth, self.form = depth, form
         self.records: deque[Record] = deque()
         self.base_mean = mean
@@ -32,6 +33,7 @@ class Window:
         self._steady: tuple[CovarianceStep, int, Array] | None = None
 
     def push(self, motion: Motion, sensor: Sensor, y: Array) -> Record:
+        require_rows(len(y))
         try:
             self._append(motion, sensor, y)
         except CancellationError:

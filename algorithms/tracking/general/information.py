@@ -22,6 +22,7 @@ from .state_space import MOTION, SENSOR, StateSpace
 Builder = Callable[[Array], StateSpace]
 # A diffuse state gets this multiple of the variance that the data leave it.
 _WIDTH = 1e8
+_MOST_STEPS = 1_000_000
 
 
 def state_space_information(
@@ -55,6 +56,7 @@ def state_space_information(
     if gaps is None:
         if count is None:
             raise ValueError("steps must be given, since the model is the same at every step")
+        checks.count("steps", count, most=_MOST_STEPS)
         gaps = np.zeros((count, model.n), bool)
     if count not in (None, len(gaps)) or model.steps not in (None, len(gaps)):
         raise ValueError(f"steps, missing and the model disagree on T: one has {len(gaps)}")

@@ -79,10 +79,10 @@ class Automatic(Engine):
 
     def _refit(self) -> None:
         self.recent.postpone()
-        if not self.given.learns:
-            return
         count = sum(not isinstance(member, Refitted) for member in self.members)
-        refitted = Refitted(self.given, self.recent, self.guide, self.depth)
+        last = self.members[-1]
+        earlier = last.fit if isinstance(last, Refitted) else None
+        refitted = Refitted(self.given, self.recent, self.guide, self.depth, earlier)
         self.members[count:] = [refitted]
         self.scores = np.append(self.scores[:count], self.scores.max())
 

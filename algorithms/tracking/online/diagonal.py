@@ -10,6 +10,7 @@ from sbltheory import checks
 from sbltheory.fields import Array, abs2, adjoint
 
 from ..exact.steps import MAX_LOSS, RootStep, has_settled, routine, whitener_of
+from ..limits import require_rows
 from ..product import ProductRows, column_sums, entrywise
 from ..scores import Scores
 from ..stage import Motion, Sensor, inner, plus
@@ -61,6 +62,7 @@ class ExactSolver:
         return Update(pull, self.sharpness, self.kept, weighted, self.trace, energy, self.log_det)
 
     def _factor(self, sensor: Sensor, v: Array) -> None:
+        require_rows(len(sensor.design))
         self.sensor, A = sensor, sensor.design
         self.v: Array = v
         scaled = A * np.sqrt(v)
@@ -73,6 +75,8 @@ class ExactSolver:
             self.kept = 1 - v * self.sharpness
             self.log_det = -2 * float(np.log(self.whitener.diagonal().real).sum())
         else:
+            what = f"each step of {len(v):,} states at an SNR above 60 dB"
+            checks.work(what, 100.0 * len(v) ** 3, "give a larger noise_var")
             step = RootStep(Motion(np.ones(len(v)), v), sensor, np.zeros((len(v), 0)))
             self.whitener, self.gain, self.log_det = step.whitener, step.gain, step.log_det
             self.sharpness = abs2(self.whitener @ A).sum(axis=0)

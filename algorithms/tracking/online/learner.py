@@ -14,24 +14,36 @@ from .engine import Belief, Engine
 from .filters import FilterMaker
 from .rules import MeanField, Scoring
 
+# Within these first steps, a measurement this much stronger than the first replaces it.
+_EARLY_STEPS, _LOUDER = 32, 30.0
+# Idle variances may fall to this share of the noise, or together they would stand in for it.
+_BELOW_NOISE = 1e-3
+
 
 class SelfScaling(Engine):
     """Takes its units from the first measurement that is not zero, and waits until then."""
 
+    first_power: float
+
     def push(self, A: Array, y: Array) -> float:
+        measured = np.vdot(y, y).real / max(len(y), 1)
+        is_early = self.dynamics is not None and self.steps < _EARLY_STEPS and self.given.learns
+        if self.dynamics is None or (is_early and measured > _LOUDER * self.first_power):
+            self._take_units(A, y)
         if self.dynamics is None:
-            self.scales, self.power = scales_of(self.given, entrywise(abs2, A), abs2(y))
-            if not self.power:
-                return 0.0
-            self.first_power = self.power
-            self.dynamics = self.begin()
+            return 0.0
         if len(y):
             rate = max(1 / (self.steps + 2), 0.01)
-            measured = np.vdot(y, y).real / len(y)
             self.power += rate * (max(measured, LEAST_NOISE * self.first_power) - self.power)
         density = self.advance(A, y, self.dynamics)
         self.steps += 1
         return density
+
+    def _take_units(self, A: Array, y: Array) -> None:
+        scales, power = scales_of(self.given, entrywise(abs2, A), abs2(y))
+        if power:
+            self.scales, self.power, self.first_power = scales, power, power
+            self.dynamics = self.begin()
 
     @abstractmethod
     def begin(self) -> Dynamics:
@@ -53,7 +65,7 @@ class SelfScaling(Engine):
         noise = max(dynamics.noise_var, LEAST_NOISE * self.power)
         if "prior" not in self.given.learns:
             return dynamics._replace(noise_var=noise)
-        floor = share * self.power / self.first_power * self.scales
+        floor = min(share * self.power, _BELOW_NOISE * noise) / self.first_power * self.scales
         f, q, p, _ = dynamics
         return Dynamics(f, np.maximum(q, floor), np.maximum(p, floor), noise)
 

@@ -4,12 +4,13 @@ from collections import deque
 
 import numpy as np
 
-from sbltheory.fields import Array
+from sbltheory.fields import Array, abs2
 
-from ..autoregression import LEAST_NOISE, Dynamics, Given, inside_circle
+from ..autoregression import LEAST_NOISE, Dynamics, Given
 from ..batch.likelihood import ExactLikelihood, Likelihood
-from ..batch.sparse_fit import refreshed_fit, sparse_fit
+from ..batch.sparse_fit import sparse_fit
 from ..batch.spectral import SpectralLikelihood
+from ..batch.support_search import Fit, searched_fit
 from ..exact.steps import CovarianceStep
 from .engine import Belief, Engine, Told
 from .full import FullFilter
@@ -52,6 +53,13 @@ class Recent:
         wait = self.count // 4 if self.is_constant else self.count
         self.due = self.count + min(wait, _MEMORY // 4 if self.is_constant else _MEMORY)
 
+    def correlation(self, noise_var: float) -> Array:
+        """Of the signal from step to step, pooled over the rows of a constant matrix."""
+        Y = np.array([y for _, y in self.steps][-_MEMORY:])
+        total = abs2(Y).sum()
+        f = np.vdot(Y[:-1], Y[1:]) / (max(total - noise_var * Y.size, total / 4) or 1)
+        return np.asarray(f / max(abs(f) / (1 - 1 / len(Y)), 1))
+
     def likelihood(self, given: Given, kept: Array) -> Likelihood:
         """As a function of the components ``kept``, which it numbers from 0."""
         steps = list(self.steps)[-_MEMORY:]
@@ -71,7 +79,9 @@ class Refitted(Engine):
 
     route = "sparse refit"
 
-    def __init__(self, given: Given, recent: Recent, guide: SelfScaling, depth: int) -> None:
+    def __init__(
+        self, given: Given, recent: Recent, guide: SelfScaling, depth: int, earlier: Fit | None
+    ) -> None:
         super().__init__(given)
         assert guide.dynamics is not None
         start, kept = guide.dynamics, np.arange(given.m)
@@ -82,12 +92,13 @@ class Refitted(Engine):
         likelihood = recent.likelihood(given, kept)
         least = LEAST_NOISE * guide.power
         if recent.is_constant:
-            start = self._level(start, guide)
-            fitted, stay = refreshed_fit(likelihood, given, start.subset(kept), least, 40)
+            start = self._level(start, guide, recent)
+            fitted, stay = searched_fit(likelihood, given, start.subset(kept), least, earlier)
         else:
             numbers = np.arange(len(kept))
             fitted, stay = sparse_fit(likelihood, given, start.subset(kept), numbers, least, 8)
         self.kept, self.steps = kept[stay], guide.steps
+        self.fit = fitted, self.kept
         f = (
             self._spread_out(fitted.correlation)
             if given.correlation is None
@@ -102,11 +113,11 @@ class Refitted(Engine):
         for step in list(recent.steps)[-max(_WARM_UP, depth + 1) :]:
             self.push(*step)
 
-    def _level(self, start: Dynamics, guide: SelfScaling) -> Dynamics:
+    def _level(self, start: Dynamics, guide: SelfScaling, recent: Recent) -> Dynamics:
         """Equal shares for all: an online fit to a constant matrix may hold the wrong columns."""
-        f, weights = start.correlation, start.variances / guide.scales
+        f = start.correlation
         if "correlation" in self.given.learns:
-            f = inside_circle(np.full_like(f, weights @ f / weights.sum()))
+            f = np.full_like(f, recent.correlation(start.noise_var))
         if "prior" not in self.given.learns:
             return Dynamics.stationary(f, start.variances, start.noise_var)
         p = guide.scales * guide.power / guide.first_power

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sbltheory import checks
-from sbltheory.fields import Array, abs2
+from sbltheory.fields import KAPPA, Array, abs2
 
 from ..autoregression import Dynamics, Given, inside_circle
 from ..scores import Scores
@@ -109,5 +109,12 @@ class Scoring:
         q = q * (1 + r * (np.minimum(ratio, _MAX_RATIO) - 1))
         noise = now.noise_var
         if scores.noise_expected > 0:
-            noise *= 1 + r * (min(scores.noise_energy / scores.noise_expected, _MAX_RATIO) - 1)
+            # Many rows do not jump together by chance. The signal has changed then, and the
+            # noise must not take the blame before the variances can.
+            most = 1 + (_MAX_RATIO - 1) / scores.rows**0.75
+            ratio = min(scores.noise_energy / scores.noise_expected, most)
+            # Random factors of mean 1 drag a product down, and weak noise has no pull to bring it
+            # back. The few directions that show the noise number about √rows.
+            drag = r**2 / (2 * KAPPA[self.given.field] * max(scores.rows, 2) ** 0.5)
+            noise *= (1 + r * (ratio - 1)) * (1 + drag)
         return revised(self.given, now, f, q, noise, self.power)

@@ -222,3 +222,23 @@ def test_a_stream_refuses_a_bad_step_and_goes_on():
     with pytest.raises(ValueError, match="at most 0"):
         tracker.estimate(1)
     assert np.isfinite(tracker.step([[1, 0], [0, 1]], [1, np.nan])).all()
+
+
+@pytest.mark.parametrize(
+    ("n", "k", "snr", "first"), [(8, 4, 1e8, 1), (2, 1, 1e4, 1), (4, 4, 100, 1e-4)]
+)
+@pytest.mark.parametrize("method", ["auto", "scoring-kalman"])
+def test_the_noise_is_learned_from_few_rows_at_any_snr_and_after_a_faint_start(
+    method, n, k, snr, first
+):
+    A, X, Y, told = sparse_case(0, n=n, m=20, k=k, snr=snr)
+    Y[0] *= first
+    found = track(A, Y, method)
+    assert 1 / 3 < found.noise_var / told["noise_var"] < 2
+    assert excess_db(found, A, X, Y, told) < 1
+
+
+@pytest.mark.parametrize("seed", [16, 17])
+def test_auto_finds_the_columns_of_a_constant_matrix(seed):
+    A, X, Y, told = sparse_case(seed, fresh=False)
+    assert excess_db(track(A, Y), A, X, Y, told) < 2.5
