@@ -92,7 +92,12 @@ def learn_dictionary(
         raise ValueError('"als" has no prior, so it takes no correlation')
     if method != "auto":
         count = math.prod(limits)
-        checks.dense_size(f'for "{method}", the product', (max(data[0].size, count), count))
+        checks.dense_size(f'for "{method}", the product', (max(data[0].size, 8 * count), count))
+        checks.work(
+            f'a hundred steps of "{method}" on all {count:,} atoms',
+            100.0 * count**2 * (T if method == "als" else count * (1 if f == 0 else T)),
+            'use fewer atoms, or "auto", which works on the active ones',
+        )
     field = choose_field(
         field,
         Y=np.iscomplexobj(data),
@@ -187,7 +192,8 @@ def _result(
     if method == "als":
         # The fit takes in the noise within its span, so the residual shows only the rest.
         n, rank = len(task.Y), math.prod(map(np.linalg.matrix_rank, dictionary.factors))
-        noise = task.noise(dictionary.noise_var * n / (n - rank) if rank < n else 0)
+        left = dictionary.noise_var * n / (n - rank) if rank < n else math.nan
+        noise = task.noise(left)
         belief = belief._replace(variance=belief.variance * (noise / dictionary.noise_var))
         dictionary = replace(dictionary, noise_var=noise)
     else:

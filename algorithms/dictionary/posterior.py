@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sbltheory import checks
 from sbltheory.fields import Array, abs2, adjoint
 from sbltheory.numerics.tensors import kron, kron_apply_adjoint
 
@@ -87,6 +88,9 @@ def with_more_atoms(posterior: Posterior, most: int) -> Posterior:
     factors, noise = dictionary.factors, dictionary.noise_var
     if not all(dictionary.counts):
         return posterior
+    checks.dense_size(
+        "all atoms by the active ones", (math.prod(dictionary.counts), dictionary.size)
+    )
     grams = [adjoint(factor) @ factor for factor in factors]
     loadings = kron_apply_adjoint(factors, posterior.basis)
     matches = kron_apply_adjoint(factors, posterior.residual)

@@ -183,3 +183,17 @@ def test_the_noise_is_not_biased_where_the_atoms_fill_much_of_the_space(method, 
     found = learn_dictionary(Y, (3,), method, correlation=correlation)
     assert found.noise_var == pytest.approx(0.01, rel=0.12)
     assert match_factors(found.matrix, found.factors).errors[0].max() < 1e-20
+
+
+def test_als_reports_no_noise_where_its_atoms_span_everything():
+    Y = np.random.default_rng(0).standard_normal((20, 2, 3))
+    found = learn_dictionary(Y, (2, 3), "als")
+    assert np.isnan(found.noise_var)
+    assert np.isnan(found.variance).all()
+    assert learn_dictionary(Y, (2, 3), "als", noise_var=0.5).noise_var == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(("atoms", "correlation"), [((60, 60), 0), ((30, 30), 0.5)])
+def test_too_many_atoms_for_a_dense_method_are_refused(atoms, correlation):
+    with pytest.raises(ValueError, match="fewer atoms"):
+        learn_dictionary(np.ones((100, 2, 2)), atoms, "em-ks", correlation=correlation)
