@@ -7,6 +7,7 @@ multiplied: ``x ← f x + q r`` and ``Σ ← |f|² Σ + q (1 + q N − 2 N V)``,
 A mean travels as one more row under its matrix: ``[V; xᴴ]`` forwards and ``[N; rᴴ]`` backwards.
 """
 
+import contextlib
 import math
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from sbltheory import checks
 from sbltheory.fields import Array, abs2, adjoint
 
+from . import banded
 from .moments import Moments
 from .steps import MAX_LOSS, CancellationError, has_settled, routine, whitener_of
 
@@ -48,6 +50,9 @@ def smooth(f: Array, q: Array, p: Array, noise_var: Array | float, A: Array, Y: 
     seen = ~np.isnan(Y)
     if not seen.all():
         A, Y = A * seen[..., None], np.where(seen, Y, 0)
+    if A.ndim == 3 and len(p) <= banded.MAX_STATES:
+        with contextlib.suppress(CancellationError):
+            return banded.smooth(f, q, p, noise, A, Y, seen)
     passes = _Passes(f, q, noise, A, len(Y))
     passes.forwards(p, Y)
     first = len(Y) // 2 if A.ndim == 2 and is_reversible(f, q, p) else 0

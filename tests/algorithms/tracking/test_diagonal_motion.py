@@ -3,7 +3,7 @@ import pytest
 
 from algorithms.tracking import StateSpace, kalman, track
 from algorithms.tracking.autoregression import Dynamics, stages_of
-from algorithms.tracking.exact import diagonal_motion
+from algorithms.tracking.exact import banded, diagonal_motion
 from algorithms.tracking.exact.moments import _empty, _smooth, log_density
 from algorithms.tracking.exact.smoother import Pass
 from algorithms.tracking.exact.steps import RootStep
@@ -14,8 +14,9 @@ from tests.algorithms.tracking.dense import ar_joint, draw, log_likelihood
 
 @pytest.mark.parametrize("kind", ["real", "complex", "complex with real poles"])
 @pytest.mark.parametrize("matrix", ["constant", "fresh", "gaps"])
-@pytest.mark.parametrize("block", [1, 2**15])
-def test_it_conditions_the_joint_law(kind, matrix, block, monkeypatch):
+@pytest.mark.parametrize(("block", "few"), [(1, 0), (2**15, 0), (2**15, 12)])
+def test_it_conditions_the_joint_law(kind, matrix, block, few, monkeypatch):
+    monkeypatch.setattr(banded, "MAX_STATES", few)
     monkeypatch.setattr(diagonal_motion, "_BLOCK", block)
     monkeypatch.setattr(diagonal_motion, "_BUDGET", block**2)
     rng, field = np.random.default_rng(3), kind.split()[0]
