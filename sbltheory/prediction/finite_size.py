@@ -23,7 +23,7 @@ from .request import Errors, Request, decibels
 _HARDER, _FRAGILE_DB = 3.0, 3.5
 # A learning curve is steep if it loses this much in all, in iterations that each lose this much.
 _DESCENT_DB, _STEP_DB = 20.0, 2.5
-_CONTRADICTION_DB = 1.0
+_CONTRADICTION_DB = 0.5
 _FEWEST_TRIALS, _MOST_TRIALS, _LEARNING_TRIALS = 50, 200, 400
 _MOST_LEVELS = 8
 # Multiplications, roughly, in products with a vector and with a matrix: about ten seconds of each.

@@ -10,6 +10,7 @@ from ..fields import Array, abs2, adjoint
 from ..matrices import Fixed, PartialDFT
 from ..matrices.independent_rows import IndependentRows
 from ..model import Model
+from ..numerics.svd import thin_svd
 from ..posterior import GaussianPosterior
 from ..priors import Gaussian
 from ..state_evolution.channel import GaussianChannel
@@ -90,7 +91,9 @@ def _exact(request: Request, assumed: Model, assumed_noise_var: Array, A: Array)
     if not (model.noise_shape.is_flat and assumed.noise_shape.is_flat):
         shape = assumed.noise_shape
         filters = shape.from_axes(left / np.sqrt(shape.eigenvalues)[..., None])
-        noise = adjoint(np.linalg.qr(adjoint(model.noise_shape.after(adjoint(filters))), mode="r"))
+        # Only the covariance of the filtered noise matters, and this root of it is square.
+        root = thin_svd(model.noise_shape.after(adjoint(filters)))
+        noise = root.left * root.values
     errors = []
     for true_level, level in zip(request.noise_var, assumed_noise_var, strict=True):
         gain = readout * np.divide(

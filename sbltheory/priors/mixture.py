@@ -36,7 +36,7 @@ class MixturePrior(Prior):
             if count * snapshots > _MOST_TERMS:
                 raise ValueError(
                     f"{snapshots} snapshots of {self!r} need {count * snapshots:,} terms at each "
-                    f"node of an integral, over the limit of {_MOST_TERMS:,}; use fewer, or simulate"
+                    f"quadrature node, over the limit of {_MOST_TERMS:,}; use fewer, or simulate"
                 )
         return super().unit_mmse(noise_var, field, snapshots)
 

@@ -188,3 +188,10 @@ def test_marginal_curve_averages_over_all_supports():
 def test_oracle_bound_diverges_without_spare_rows(field, k):
     model = sbl.Model(priors.Sparse(k), matrices.RowOrthogonal(6, 20), noise_var=1, field=field)
     assert sbl.predict(model, "oracle-crb").mse == np.inf
+
+
+def test_a_mean_that_sampling_cannot_settle_is_refused():
+    # With one row, the bound is the inverse of a chi-squared variable, whose mean is infinite.
+    model = sbl.Model(priors.Gaussian(1), matrices.VarianceProfile([[1.0]]), noise_var=1)
+    with pytest.raises(sbl.AssumptionError, match="rare supports or matrices"):
+        sbl.predict(model, "unbiased-crb")
