@@ -86,7 +86,11 @@ def curve(
 
     click.echo(table.attrs["title"])
     click.echo(table.to_string(index=False, float_format="{:.6g}".format))
-    if not trials and (table["kind"] == "heuristic").any():
+    if not trials and "fragile" in table:
+        click.echo(
+            "At fragile points failed draws may raise the mean; --trials gives it.", err=True
+        )
+    elif not trials and (table["kind"] == "heuristic").any():
         click.echo("Heuristic values describe a typical draw; --trials checks them.", err=True)
     if out:
         write_csv(table, out)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 Columns = dict[str, Array]
+_TYPES = {"kind": object, "fragile": bool}
 
 
 def curve(
@@ -34,7 +35,8 @@ def curve(
     -------
     DataFrame
         The swept columns, then ``method``, ``mse``, ``nmse_db`` and ``kind``. ``stderr`` follows
-        if something was sampled, and ``reported_mse`` if an estimator misjudges its own error.
+        if something was sampled, ``reported_mse`` if an estimator misjudges its own error, and
+        ``fragile`` if failed draws may raise the mean at some points.
 
     Examples
     --------
@@ -98,13 +100,16 @@ def predicted_columns(sweep: Sweep, method: str, options: dict[str, Any]) -> Col
             "kind": errors.kind,
             "stderr": errors.stderr,
             "reported_mse": errors.reported_mse,
+            "fragile": None
+            if errors.fragile is None or not errors.fragile.any()
+            else errors.fragile,
         }
         if errors.reported_mse is None:
             truthful.append(group.points)
         for name, value in values.items():
             if value is not None:
                 if name not in columns:
-                    columns[name] = np.zeros(sweep.size, object if name == "kind" else float)
+                    columns[name] = np.zeros(sweep.size, _TYPES.get(name, float))
                 columns[name][group.points] = value
     for points in truthful if "reported_mse" in columns else ():
         columns["reported_mse"][points] = columns["mse"][points]
@@ -129,4 +134,6 @@ def _column(columns: Columns, name: str) -> Array:
     """A method without the column has no sampling error, and reports its error rightly."""
     if name in columns:
         return columns[name]
+    if name == "fragile":
+        return np.zeros(len(columns["mse"]), bool)
     return columns["mse"] if name == "reported_mse" else 0 * columns["mse"]

@@ -21,7 +21,6 @@ from ..state_evolution.memory.profile import Profile
 from ..state_evolution.memory.rules import EM, ExpectationPropagation, MacKay
 from ..state_evolution.memory.sampling import Runs, Sampler, standard_error
 from ..state_evolution.recursion import fixed_point
-from .finite_size import checked_learning_curve
 from .lmmse import lmmse
 from .mismatch import is_componentwise
 from .request import Errors, Request
@@ -58,7 +57,7 @@ def sbl(request: Request, rule: NoiseRule) -> Errors:
         )
         return _runs(request, setting, start, is_iid and not learns_noise and bool(start.all()))
 
-    return checked_learning_curve(request, _errors(request, point), f"{rule}-sbl")
+    return _errors(request, point)
 
 
 def gvamp(request: Request) -> Errors:
@@ -81,7 +80,7 @@ def gvamp(request: Request) -> Errors:
         setting = Setting(spectrum, model.snapshots, noise_var, held, rule)
         return _runs(request, setting, prior.covariance.diagonal, False)
 
-    return checked_learning_curve(request, _errors(request, point), "gvamp")
+    return _errors(request, point)
 
 
 LEARNING: dict[str, Callable[[Request], Errors]] = {

@@ -16,7 +16,7 @@ from ..state_evolution.recursion import (
     vamp_trajectory,
 )
 from ..state_evolution.replica import optimal_fixed_points
-from .finite_size import checked_fixed_point
+from .fragility import is_fragile
 from .generic_step import GenericStep, generic_step
 from .lmmse import lmmse
 from .mismatch import mismatched_message_passing
@@ -53,7 +53,8 @@ def message_passing(request: Request, *, is_amp: bool) -> Errors:
     errors = _errors(request, generic, channel, w)
     if generic.tested is None or model.given_output or isinstance(model.prior, Gaussian):
         return errors
-    return checked_fixed_point(request, errors, "amp" if is_amp else "vamp", channel, step)
+    settled = fixed_point(channel, step) if request.iterations else w
+    return replace(errors, fragile=is_fragile(channel, step, settled, model.m))
 
 
 def optimal(request: Request) -> Errors:

@@ -40,6 +40,8 @@ class Prediction:
     ``lag=None``: the mse of each step of the record."""
     history_stderr: Array | None = None
     """Its sampling error, if it was sampled."""
+    fragile: bool = False
+    """For a tested matrix: whether some draws may fail, and raise the mean well above ``mse``."""
     scatter: float | None = None
     """For LMMSE: the standard deviation of ``mse`` between matrices of the family."""
     log_det: float | None = None
@@ -55,9 +57,10 @@ class Prediction:
     def __repr__(self) -> str:
         error = f" ± {self.stderr:.2g}" if self.stderr else ""
         reported = f", reported {self.reported_mse:.6g}" if self.reported_mse != self.mse else ""
+        caution = "; fragile: failed draws may raise the mean" if self.fragile else ""
         return (
             f"{self.method}: mse {self.mse:.6g}{error} ({self.nmse_db:.2f} dB){reported}; "
-            f"{self.kind}, {self.field}"
+            f"{self.kind}, {self.field}{caution}"
         )
 
 
@@ -143,6 +146,7 @@ def predict(
         field=model.field,
         history=None if errors.history is None else errors.history[:, 0],
         history_stderr=None if errors.history_stderr is None else errors.history_stderr[:, 0],
+        fragile=errors.fragile is not None and bool(errors.fragile[0]),
         **errors.extras,
     )
 

@@ -41,8 +41,6 @@ class Request:
     assumed_noise_var: Array | None = None
     timing: Timing | None = None
     """For a dynamic model; ``model`` and ``assumed`` are then one step of it."""
-    trusts_limit: bool = False
-    """Whether to skip the trials that check a fragile large-system result."""
 
     @property
     def believed_noise_var(self) -> Array:
@@ -81,13 +79,14 @@ class Errors:
     """Arrays have one entry per point; ``history`` is (iterations, points)."""
 
     mse: Array
-    kind: Any
-    """A :data:`Kind`, or an array of them if the points differ."""
+    kind: Kind
     per_component: Array | None = None
     reported_mse: Array | None = None
     stderr: Array | None = None
     history: Array | None = None
     history_stderr: Array | None = None
+    fragile: Array | None = None
+    """Where failed draws may raise the mean above ``mse``."""
     extras: dict[str, float] = field(default_factory=dict)
     """Further fields of the ``Prediction``."""
 

@@ -12,7 +12,7 @@ from ..errors import AssumptionError, ConvergenceError
 from ..fields import Array
 from ..matrices import IID
 from ..model import Model
-from .curve import Columns, is_swept, parse_sweep, predicted_columns
+from .curve import is_swept, parse_sweep, predicted_columns
 from .methods import check_options, default_method
 from .sweep import Sweep
 
@@ -21,7 +21,7 @@ _MOST_ROWS_PER_COLUMN = 10**6
 # For these, a pass over many points costs little more than one point.
 _CHEAP_METHODS = ("lmmse", "amp", "gamp", "vamp", "optimal")
 _POINTS_PER_PASS = 31
-_FINE_DB, _COARSE_DB, _TRIAL_DB = 1e-9, 1e-4, 0.5
+_FINE_DB, _COARSE_DB = 1e-9, 1e-4
 
 
 def require(
@@ -52,10 +52,11 @@ def require(
     check_options([name], checked)
     is_iid = isinstance(model.matrix, IID)
     is_cheap = name in _CHEAP_METHODS and isinstance(model, Model) and not checked["assumed"]
+    points = _POINTS_PER_PASS if is_cheap and (is_iid or not is_rows) else 1
 
-    def columns(values: Array, trusts_limit: bool) -> Columns:
+    def errors_db(values: Array) -> Array:
         sweep = Sweep(model, {solve_for: values}, checked)
-        return predicted_columns(sweep, name, checked | {"trusts_limit": trusts_limit})
+        return predicted_columns(sweep, name, checked)["nmse_db"]
 
     ladder: Array
     if is_rows:
@@ -65,30 +66,16 @@ def require(
     else:
         ladder = np.arange(_SNR_RANGE_DB[0], _SNR_RANGE_DB[1] + 1, 10.0)
         start = int(np.abs(ladder - np.clip(model.snr_db, 0, 60)).argmin())
-
-    def search(points: int, resolution_db: float, *, trusts_limit: bool) -> int | float:
-        def errors_db(values: Array) -> Array:
-            return columns(values, trusts_limit)["nmse_db"]
-
-        first = _first_rung(errors_db, ladder, start, goal, solve_for)
-        if first == 0:
-            return 1 if is_rows else -np.inf
-        low, high = ladder[first - 1], ladder[first]
-        while high - low > (1 if is_rows else resolution_db):
-            grid = np.linspace(low, high, points + 2)
-            grid = np.unique(grid.round()) if is_rows else grid
-            first = int(np.append(errors_db(grid[1:-1]) <= goal, True).argmax())
-            low, high = grid[first], grid[first + 1]
-        return int(high) if is_rows else float(high)
-
-    points = _POINTS_PER_PASS if is_cheap and (is_iid or not is_rows) else 1
-    found = search(points, _FINE_DB if is_cheap else _COARSE_DB, trusts_limit=True)
-    # Trials are slow, so the search takes them in only if they overturn its answer.
-    if np.isfinite(found):
-        there = columns(np.array([found]), False)
-        if there["kind"][0] == "average" and there["nmse_db"][0] > goal + _TRIAL_DB:
-            return search(1, _TRIAL_DB, trusts_limit=False)
-    return found
+    first = _first_rung(errors_db, ladder, start, goal, solve_for)
+    if first == 0:
+        return 1 if is_rows else -np.inf
+    low, high = ladder[first - 1], ladder[first]
+    while high - low > (1 if is_rows else _FINE_DB if is_cheap else _COARSE_DB):
+        grid = np.linspace(low, high, points + 2)
+        grid = np.unique(grid.round()) if is_rows else grid
+        first = int(np.append(errors_db(grid[1:-1]) <= goal, True).argmax())
+        low, high = grid[first], grid[first + 1]
+    return int(high) if is_rows else float(high)
 
 
 def _first_rung(

@@ -18,6 +18,8 @@ from .request import Request
 _MOST_POINTS = 1_000_000
 # Bounds the memory of one scan for fixed points.
 _GROUP_SIZE = 512
+# Under a mismatch, each point holds a value per component.
+_GROUP_ENTRIES = 20_000_000
 
 AXES: dict[str, Callable[..., Array]] = {
     "snr_db": partial(checks.array, real=True),
@@ -111,8 +113,11 @@ class Sweep:
             for value in np.unique(column):
                 yield from self._split(_CHANGES[name](model, value), points[column == value], rest)
             return
-        for start in range(0, len(points), _GROUP_SIZE):
-            part = points[start : start + _GROUP_SIZE]
+        size = _GROUP_SIZE
+        if self.options["assumed"]:
+            size = max(min(size, _GROUP_ENTRIES // model.m), 1)
+        for start in range(0, len(points), size):
+            part = points[start : start + size]
             values = {name: column[part] for name, column in self.columns.items()}
             n = values["n"] if "n" in values else np.full(len(part), model.n)
             if "noise_var" in values:

@@ -54,7 +54,7 @@ def sparse_model(A, variances=1.0):
 def test_generic_matrices_pass(name, shape):
     for seed in range(3):
         A = GENERIC[name](np.random.default_rng(seed), *shape)
-        assert sbl.predict(sparse_model(A), samples=2).kind in ("heuristic", "average")
+        assert sbl.predict(sparse_model(A)).kind == "heuristic"
 
 
 @pytest.mark.parametrize("name", STRUCTURED)
@@ -84,7 +84,7 @@ def test_a_profile_that_lines_up_with_the_matrix_is_refused():
     with pytest.raises(sbl.AssumptionError, match="power profile"):
         sbl.predict(model)
     shuffled = priors.BernoulliGaussian(0.9, rng.permutation(variances))
-    assert sbl.predict(model.replace(prior=shuffled), samples=2).kind in ("heuristic", "average")
+    assert sbl.predict(model.replace(prior=shuffled)).kind == "heuristic"
 
 
 def test_amp_is_refused_where_only_vamp_applies():
