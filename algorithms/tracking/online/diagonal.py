@@ -74,14 +74,33 @@ class ExactSolver:
             self.sharpness = np.einsum("ij,ij->j", seen.conj(), seen).real
             self.kept = 1 - v * self.sharpness
             self.log_det = -2 * float(np.log(self.whitener.diagonal().real).sum())
+        elif sensor.noise.all():
+            self._rotate(scaled, sensor.noise)
         else:
-            what = f"each step of {len(v):,} states at an SNR above 60 dB"
-            checks.work(what, 100.0 * len(v) ** 3, "give a larger noise_var")
+            what = f"each step of {len(v):,} states without noise"
+            checks.work(what, 100.0 * len(v) ** 3, "give noise_var > 0")
             step = RootStep(Motion(np.ones(len(v)), v), sensor, np.zeros((len(v), 0)))
             self.whitener, self.gain, self.log_det = step.whitener, step.gain, step.log_det
             self.sharpness = abs2(self.whitener @ A).sum(axis=0)
             self.kept = np.divide(step.variance(), v, out=np.ones_like(v), where=v > 0)
         self.trace = inner(self.whitener, self.whitener)
+
+    def _rotate(self, scaled: Array, noise: Array) -> None:
+        """At a high SNR: by a thin QR, in which ``kept`` is what a projection leaves of an axis."""
+        m, tall = len(self.v), np.vstack([adjoint(scaled), np.diag(np.sqrt(noise))])
+        by_size = np.argsort(-abs2(tall).sum(axis=1))
+        basis, triangle = np.linalg.qr(tall[by_size])
+        basis = basis[np.argsort(by_size)]
+        self.whitener = adjoint(np.linalg.inv(triangle))
+        self.gain = adjoint(basis[:m]) * np.sqrt(self.v)
+        self.log_det = 2 * float(np.log(abs(triangle.diagonal())).sum())
+        assert self.sensor is not None
+        self.sharpness = abs2(self.whitener @ self.sensor.design).sum(axis=0)
+        self.kept = 1 - abs2(basis[:m]).sum(axis=1)
+        sharp = np.flatnonzero(self.kept < 0.5)  # at most 2n, since the rest sums to n
+        left = basis @ adjoint(basis[sharp])
+        left[sharp, np.arange(len(sharp))] -= 1
+        self.kept[sharp] = abs2(left).sum(axis=0)
 
 
 class BeliefPropagation:

@@ -22,6 +22,18 @@ def test_many_rows_give_the_dense_posterior(field, fresh, lag):
     assert found.log_evidence == pytest.approx(log_likelihood(law, Y, field))
 
 
+@pytest.mark.parametrize("field", ["real", "complex"])
+def test_the_diagonal_filter_keeps_its_digits_with_no_matrix_of_the_states(field):
+    A = normal(np.random.default_rng(0), (3, 30_000), field)
+    p = np.append([1, 1e-3], np.full(29_998, 1e-22))
+    Y = np.array([A[:, 0] + 0.01 * A[:, 1], [np.nan] * 3])
+    told = {"prior": Gaussian(p), "correlation": 0.9, "noise_var": 1e-10}
+    found = track(A, Y, "diagonal-kalman", **told)
+    covariance = np.linalg.inv(A[:, :2].conj().T @ A[:, :2] / 1e-10 + np.diag(1 / p[:2]))
+    np.testing.assert_allclose(found.variance[0, :2], covariance.diagonal().real, rtol=1e-6)
+    np.testing.assert_allclose(found.mean[:, :2], [[1, 0.01], [0.9, 0.009]], rtol=1e-5)
+
+
 def test_the_exact_filter_forms_no_matrix_of_the_rows():
     A = normal(np.random.default_rng(0), (100_000, 2), "real")
     np.testing.assert_allclose(track(A, [A @ [1, 2]], **TOLD).mean, [[1, 2]])
@@ -32,7 +44,6 @@ def test_the_exact_filter_forms_no_matrix_of_the_rows():
     [
         (2, 30_000, 2, "auto", 0, "30,000 measurements"),
         (2, 30_000, 2, "diagonal-kalman", 0, "30,000 measurements"),
-        (2, 2, 30_000, "diagonal-kalman", 0, "SNR above 60 dB"),
         (300_000, 1, 2000, "kalman", 0, "the estimates"),
         (20_000, 1, 2, "kalman", 10_000, "shorter lag"),
         (20_000, 1, 2, "auto", 10_000, "shorter lag"),
