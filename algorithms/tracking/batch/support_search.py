@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from sbltheory.fields import Array
+from sbltheory.fields import Array, abs2
 
-from ..autoregression import Dynamics, Given
+from ..autoregression import Dynamics, Given, inside_circle
 from .likelihood import Likelihood
 from .sparse_fit import sparse_fit
+from .spectral import SpectralLikelihood
 
 Fit = tuple[Dynamics, Array]
 
@@ -17,10 +18,16 @@ _OFFERED, _DOUBTED = 4, 3
 _OFFER, _TRACE = 0.3, 1e-9
 # The slope of the likelihood in an idle variance, in standard deviations, that earns an offer.
 _LEAST_DEMAND = 2.5
+# The most columns that an exact filter is run on.
+_MOST_DENSE = 4096
 
 
 def searched_fit(
-    likelihood: Likelihood, given: Given, start: Dynamics, least_noise: float, earlier: Fit | None
+    likelihood: SpectralLikelihood,
+    given: Given,
+    start: Dynamics,
+    least_noise: float,
+    earlier: Fit | None,
 ) -> Fit:
     """Climb from ``start``, take in an ``earlier`` fit, then try the columns most asked for."""
     everything = np.arange(len(start.variances))
@@ -61,7 +68,28 @@ def searched_fit(
     for _ in range(_ROUNDS):
         if not (exchanges(0) or exchanges(_DOUBTED)):
             break
+    if given.m <= _MOST_DENSE and len(best[1]) > len(likelihood.A) / 2:
+        # A few columns can mimic the covariance of a dense signal, but not its errors.
+        dense = _evenly(likelihood, given, start, least_noise), everything
+        if likelihood(*dense).log_likelihood - np.log(given.m) > best_value:
+            return dense
     return best
+
+
+def _evenly(likelihood: Likelihood, given: Given, start: Dynamics, least_noise: float) -> Dynamics:
+    """On all columns, with one scale for their variances and one step for their correlations."""
+    everything = np.arange(given.m)
+    for _ in range(_LATER_PASSES):
+        (f, q, p, noise), scores = start, likelihood(start, everything).scores
+        ratio = (q @ scores.energy) / (q @ scores.expected)
+        if "noise_var" in given.learns:
+            noise = max(noise * scores.noise_energy / scores.noise_expected, least_noise)
+        if "correlation" in given.learns:
+            step = scores.slope.sum() * (1 - abs2(f)) / (q @ scores.expected)
+            f = inside_circle(f + step / np.maximum(2 * abs(step) / (1 - abs(f) + 1e-9), 1))
+        p = ratio * np.divide(q, 1 - abs2(f), out=p.copy(), where=abs(f) < 1 - 1e-12)
+        start = Dynamics(f, ratio * q, p, noise)
+    return start
 
 
 def _filled(fit: Fit, start: Dynamics, share: float) -> Dynamics:

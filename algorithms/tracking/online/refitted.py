@@ -91,7 +91,7 @@ class Refitted(Engine):
             kept = np.sort(np.argsort(-start.variances / guide.scales)[:_MAX_COMPONENTS])
         likelihood = recent.likelihood(given, kept)
         least = LEAST_NOISE * guide.power
-        if recent.is_constant:
+        if isinstance(likelihood, SpectralLikelihood):
             start = self._level(start, guide, recent)
             fitted, stay = searched_fit(likelihood, given, start.subset(kept), least, earlier)
         else:

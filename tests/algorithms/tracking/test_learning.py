@@ -242,3 +242,10 @@ def test_the_noise_is_learned_from_few_rows_at_any_snr_and_after_a_faint_start(
 def test_auto_finds_the_columns_of_a_constant_matrix(seed):
     A, X, Y, told = sparse_case(seed, fresh=False)
     assert excess_db(track(A, Y), A, X, Y, told) < 2.5
+
+
+def test_auto_does_not_take_a_dense_signal_for_a_sparse_one():
+    A, X, Y, told = sparse_case(0, n=10, m=80, k=80, T=150, fresh=False)
+    found = track(A, Y)
+    assert excess_db(found, A, X, Y, told) < 0.3
+    assert 0.7 < found.variance[50:].sum() / np.sum((found.mean - X)[50:] ** 2) < 1.4
