@@ -36,7 +36,7 @@ def whittle(A: Array, f: Array, p: Array, noise_var: float, kinds: int) -> Array
     """
     (n, m), centre = A.shape, _centre(f)
     if n > m:  # outside the span of the columns there is only noise
-        found = whittle(np.linalg.qr(A, mode="r"), f, p, noise_var, kinds)
+        found = whittle(np.asarray(np.linalg.qr(A, mode="r")), f, p, noise_var, kinds)
         found[-1, -1] += (n - m) / noise_var**2
         return found
     size = kinds * m + 1

@@ -38,6 +38,8 @@ def searched_fit(
     def value(fit: Fit) -> float:
         return likelihood(*fit).log_likelihood - np.log(given.m) * len(fit[1])
 
+    best_value = value(best)
+
     def gains(held: Fit, offered: Array) -> bool:
         """Keep the better fit, and say whether that is another optimum."""
         nonlocal best, best_value
@@ -62,7 +64,6 @@ def searched_fit(
         offered = np.argsort(-demand)[:_OFFERED]
         return demand.max() > bar and gains(held, np.append(kept, offered))
 
-    best_value = value(best)
     if earlier is not None and not np.array_equal(earlier[1], best[1]):
         gains(earlier, best[1])
     for _ in range(_ROUNDS):

@@ -6,7 +6,7 @@ import numpy as np
 
 from sbltheory.fields import Array, abs2
 
-from ..autoregression import LEAST_NOISE, Dynamics, Given
+from ..autoregression import LEAST_NOISE, MAX_CORRELATION, Dynamics, Given
 from ..batch.likelihood import ExactLikelihood, Likelihood
 from ..batch.sparse_fit import sparse_fit
 from ..batch.spectral import SpectralLikelihood
@@ -49,6 +49,11 @@ class Recent:
         A = self.steps[-1][0]
         return self.unchanged >= min(len(self.steps), _MEMORY) and len(A) * A.size <= _MAX_WORK
 
+    def has_spectrum(self, given: Given) -> bool:
+        """Whether the spectral fit applies, which it does not to a random walk."""
+        f = None if "correlation" in given.learns else given.correlation
+        return self.is_constant and (f is None or abs(f).max() <= MAX_CORRELATION)
+
     def postpone(self) -> None:
         wait = self.count // 4 if self.is_constant else self.count
         self.due = self.count + min(wait, _MEMORY // 4 if self.is_constant else _MEMORY)
@@ -63,7 +68,7 @@ class Recent:
     def likelihood(self, given: Given, kept: Array) -> Likelihood:
         """As a function of the components ``kept``, which it numbers from 0."""
         steps = list(self.steps)[-_MEMORY:]
-        if self.is_constant:
+        if self.has_spectrum(given):
             Y = np.array([y for _, y in steps])
             return SpectralLikelihood(steps[0][0][:, kept], Y, given.field)
         n = max(1, *(len(y) for _, y in steps))
@@ -87,7 +92,7 @@ class Refitted(Engine):
         start, kept = guide.dynamics, np.arange(given.m)
         if "prior" not in given.learns:
             kept = np.flatnonzero(start.variances)
-        elif not recent.is_constant:
+        elif not recent.has_spectrum(given):
             kept = np.sort(np.argsort(-start.variances / guide.scales)[:_MAX_COMPONENTS])
         likelihood = recent.likelihood(given, kept)
         least = LEAST_NOISE * guide.power

@@ -112,9 +112,9 @@ class Scoring:
             # Many rows do not jump together by chance. The signal has changed then, and the
             # noise must not take the blame before the variances can.
             most = 1 + (_MAX_RATIO - 1) / scores.rows**0.75
-            ratio = min(scores.noise_energy / scores.noise_expected, most)
+            factor = min(scores.noise_energy / scores.noise_expected, most)
             # Random factors of mean 1 drag a product down, and weak noise has no pull to bring it
             # back. The few directions that show the noise number about √rows.
             drag = r**2 / (2 * KAPPA[self.given.field] * max(scores.rows, 2) ** 0.5)
-            noise *= (1 + r * (ratio - 1)) * (1 + drag)
+            noise *= (1 + r * (factor - 1)) * (1 + drag)
         return revised(self.given, now, f, q, noise, self.power)

@@ -249,3 +249,10 @@ def test_auto_does_not_take_a_dense_signal_for_a_sparse_one():
     found = track(A, Y)
     assert excess_db(found, A, X, Y, told) < 0.3
     assert 0.7 < found.variance[50:].sum() / np.sum((found.mean - X)[50:] ** 2) < 1.4
+
+
+def test_auto_learns_the_noise_on_a_random_walk_with_a_constant_matrix():
+    rng = np.random.default_rng(0)
+    A, X = rng.standard_normal((4, 2)), 0.1 * rng.standard_normal((200, 2)).cumsum(axis=0)
+    found = track(A, X @ A.T + 0.1 * rng.standard_normal((200, 4)), correlation=1)
+    assert found.noise_var == pytest.approx(0.01, rel=0.25)
