@@ -55,7 +55,9 @@ def measure(job: Job, yardsticks: dict[Callable[[], Any], tuple[Any, float]]) ->
     expected, peer_seconds = yardsticks[peer.run]
     if job.rtol:
         scale = job.rtol * np.abs(expected).max() if job.is_signed else 0
-        np.testing.assert_allclose(result, expected, rtol=job.rtol, atol=scale)
+        np.testing.assert_allclose(
+            getattr(result, "mse", result), expected, rtol=job.rtol, atol=scale
+        )
     return {
         "ms": 1e3 * seconds,
         "peak_mb": peak_megabytes(job.run),

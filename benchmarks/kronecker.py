@@ -9,7 +9,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from timing import best_time, report
 
 import sbltheory as sbl
 from sbltheory import algorithms, matrices, priors
@@ -111,21 +110,6 @@ def summary(rows):
     )
 
 
-def products():
-    """The factored routes, beside the same calls on the dense product."""
-    rng = np.random.default_rng(0)
-    A = matrices.KroneckerProduct([rng.normal(size=(8, 12)) for _ in range(3)])
-    dense, x = np.array(A), rng.normal(size=A.m) * (rng.uniform(size=A.m) < 0.02)
-    y = A @ x + 0.1 * rng.normal(size=A.n)
-
-    def curve(matrix):
-        return sbl.curve(sbl.Model(priors.Gaussian(1), matrix, snr_db=0), snr_db=range(41))
-
-    for name, job in {"LMMSE curve": curve, "solve": partial(algorithms.solve, y=y)}.items():
-        times = [best_time(partial(job, matrix), 3) for matrix in (A, dense)]
-        report(f"{name}, 512 by 1728", times[0], "dense", times[1])
-
-
 def main(problems=3, first_seed=1000, *methods):
     methods = methods or (*algorithms.DICTIONARY_METHODS, "em-ks/algebraic", "em-ks/random")
     rows = [
@@ -136,7 +120,6 @@ def main(problems=3, first_seed=1000, *methods):
         for row in trial(seed, *case, field, methods)
     ]
     print(summary(rows).to_string())
-    products()
 
 
 if __name__ == "__main__":

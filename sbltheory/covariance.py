@@ -99,7 +99,9 @@ class Covariance:
         return matrix * self._factor if self.is_diagonal else matrix @ self._factor
 
     def whiten(self, columns: Array) -> Array:
-        """Turn columns with this (non-singular) covariance into white ones."""
+        """Turn columns with this (non-singular) covariance into white ones. May not copy."""
+        if self is WHITE:
+            return columns
         return self.to_axes(columns) / np.sqrt(self.eigenvalues)[..., None]
 
     def log_det(self, size: int) -> float:
@@ -121,6 +123,8 @@ WHITE = Covariance(np.ones(()))
 
 class Outer(Covariance):
     """``v vᴴ`` for reading off energies, without forming it: a mean's part of ``E[x xᴴ]``."""
+
+    is_diagonal = False
 
     def __init__(self, vector: Array) -> None:
         self.vector, self.diagonal = vector, np.abs(vector) ** 2

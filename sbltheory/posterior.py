@@ -4,10 +4,23 @@ import numpy as np
 
 from .covariance import Covariance
 from .fields import KAPPA, Array, Field, abs2, adjoint
-from .numerics.svd import SVD, thin_svd
+from .numerics.svd import SVD, singular_values, thin_svd
 
 # Below this share of its norm, what is left of a vector is found by projection, not subtraction.
 _CANCELLATION = 1e-2
+
+
+def _kept_shares(values: Array, noise_var: Array) -> Array:
+    """The share of its prior variance that each singular direction keeps."""
+    noise = noise_var[:, None]
+    total = noise + values**2
+    return np.divide(noise, total, out=np.ones_like(total), where=total > 0)
+
+
+def flat_prior_mse(A: Array, variance: float, noise_var: Array) -> Array:
+    """The mean error when all components have one variance, which needs no singular vectors."""
+    values, m = np.sqrt(variance) * singular_values(A), A.shape[1]
+    return variance * (m - len(values) + _kept_shares(values, noise_var).sum(axis=1)) / m
 
 
 class GaussianPosterior:
@@ -23,36 +36,34 @@ class GaussianPosterior:
         self.svd: SVD = thin_svd(prior.after(A))
 
     def _remaining(self, noise_var: Array) -> Array:
-        """The share of its prior variance that each singular direction keeps."""
-        noise = noise_var[:, None]
-        total = noise + self.svd.values**2
-        return np.divide(noise, total, out=np.ones_like(total), where=total > 0)
+        return _kept_shares(self.svd.values, noise_var)
 
     def variances(self, noise_var: Array, target: Array | None = None) -> Array:
         """Error variance of each entry of x, or of ``target @ x``; shape (points, entries)."""
         right = self.svd.right
         rank, m = right.shape
-        if target is None:
+        scale = np.ones(())
+        if target is None and self.prior.is_diagonal:
+            seen, total, scale = adjoint(right), np.ones(m), self.prior.diagonal
+        elif target is None:
             seen = self.prior.colour(adjoint(right))
-            total = np.broadcast_to(self.prior.diagonal, m)
+            total = self.prior.diagonal
         else:
             readout = self.prior.after(target)
             seen, total = readout @ adjoint(right), abs2(readout).sum(axis=1)
         loadings = abs2(seen)
         variances: Array = self._remaining(noise_var) @ loadings.T
         if rank == m:
-            return variances
+            return scale * variances
         unseen = total - loadings.sum(axis=1)
         close = np.flatnonzero(unseen < _CANCELLATION * total)
         if close.size:
-            rows = (
-                self.prior.after(close[:, None] == np.arange(m))
-                if target is None
-                else readout[close]
-            )
+            rows = close[:, None] == np.arange(m) if target is None else readout[close]
+            if target is None and not self.prior.is_diagonal:
+                rows = self.prior.after(rows)
             rows = rows - seen[close] @ right
             unseen[close] = abs2(rows - rows @ adjoint(right) @ right).sum(axis=1)
-        return variances + unseen
+        return scale * (variances + unseen)
 
     def log_det_ratio(self, noise_var: float) -> float:
         """``ln det(I + Lᴴ Aᴴ A L / noise_var)``."""

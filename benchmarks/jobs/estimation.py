@@ -1,5 +1,7 @@
 """Static estimators and dictionary learning, beside scikit-learn, fastrvm and TensorLy."""
 
+import io
+from contextlib import redirect_stderr
 from functools import partial
 
 import estimators
@@ -48,7 +50,7 @@ def every_method(rng, n, m):
     yield Job("algorithms.convergence", partial(algorithms.convergence, A, snr_db=20), scale)
 
     def with_progress():
-        with algorithms.showing_progress("auto"):
+        with redirect_stderr(io.StringIO()), algorithms.showing_progress("auto"):
             solve(A, y)
 
     quiet = Peer("the same without", partial(solve, A, y), same_job=False)

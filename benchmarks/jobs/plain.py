@@ -50,14 +50,20 @@ def baseline() -> list[float]:
     return _baselines[-1]()
 
 
-def lmmse_errors(A: np.ndarray, variances: np.ndarray, snr_db: np.ndarray) -> list[float]:
-    """One Cholesky solve per point, with the products formed once."""
+def lmmse_errors(
+    A: np.ndarray, variances: np.ndarray, snr_db: np.ndarray, *, by_cholesky: bool = True
+) -> list[float]:
+    """One solve per point, with the products formed once."""
     cross = A * variances
     gram, errors, (n, m) = cross @ A.T, [], A.shape
     for noise_var in np.trace(gram) / n * 10 ** (-snr_db / 10):
-        root = np.linalg.cholesky(gram + noise_var * np.eye(n))
-        explained = scipy.linalg.solve_triangular(root, cross, lower=True)
-        errors.append((variances.sum() - np.vdot(explained.T, explained.T)) / m)
+        covariance = gram + noise_var * np.eye(n)
+        if by_cholesky:
+            half = scipy.linalg.solve_triangular(np.linalg.cholesky(covariance), cross, lower=True)
+            explained = np.vdot(half.T, half.T)
+        else:
+            explained = np.vdot(cross, np.linalg.solve(covariance, cross))
+        errors.append((variances.sum() - explained) / m)
     return errors
 
 

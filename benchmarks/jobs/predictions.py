@@ -25,7 +25,7 @@ def state_evolution(rng, points):
     def rows_curve():
         family = matrices.IID(plain.COLUMNS, plain.COLUMNS)
         model = sbl.Model(sparse(plain.RATE), family, noise_var=plain.NOISE_VAR)
-        return sbl.curve(model, n=rows).mse
+        return sbl.curve(model, n=rows)
 
     rows = plain.sampling_rows(points)
     by_hand = plain.baseline if points == 50 else partial(plain.amp_curve, points)
@@ -97,13 +97,23 @@ def thresholds(rng, count):
 
 def own_matrix(rng, n, m):
     A, variances = rng.standard_normal((n, m)), np.geomspace(1, 0.01, m)
-    each_point = Peer("a solve per point", partial(plain.lmmse_errors, A, variances, SNR_DB))
+    each_point = Peer(
+        "a Cholesky solve per point", partial(plain.lmmse_errors, A, variances, SNR_DB)
+    )
 
     def errors(prior, method):
-        return sbl.curve(sbl.Model(prior, A, snr_db=0), method, snr_db=SNR_DB).mse
+        return sbl.curve(sbl.Model(prior, A, snr_db=0), method, snr_db=SNR_DB)
 
     exact = partial(errors, priors.Gaussian(variances), "lmmse")
     yield Job("sbl.curve lmmse, 41 SNRs, own matrix", exact, each_point, 1e-8)
+    general = partial(plain.lmmse_errors, A, variances, SNR_DB, by_cholesky=False)
+    yield Job(
+        "sbl.curve lmmse, the same", exact, Peer("numpy.linalg.solve per point", general), 1e-8
+    )
+    flat = Peer(each_point.name, partial(plain.lmmse_errors, A, np.ones(m), SNR_DB))
+    yield Job(
+        "sbl.curve lmmse, equal variances", partial(errors, priors.Gaussian(1), "lmmse"), flat, 1e-8
+    )
     for method in "vamp", "oracle":
         run = partial(errors, priors.BernoulliGaussian(0.1), method)
         yield Job(f"sbl.curve {method}, own matrix", run, each_point._replace(same_job=False))

@@ -2,7 +2,7 @@
 
 from .blocks import Factored, factored
 from .curves import curve
-from .dynamic import recursive_information
+from .dynamic.informations import recursive_information
 from .fisher import Information
 from .gaussian import gaussian_information
 from .marginal import information

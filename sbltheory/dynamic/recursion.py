@@ -4,9 +4,10 @@ Forwards, ``J_t = (Q + F J_{t−1}⁻¹ Fᴴ)⁻¹ + A_tᴴ A_t / noise_var``. L
 information, which is carried backwards. A constant matrix covers 2ᵏ steps in k doublings.
 """
 
+import itertools
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +25,7 @@ _FORGOTTEN = 1e-13
 _MOST_DOUBLINGS = 64
 # One doubling costs about as much as this many plain steps.
 _DOUBLING_COST = 8
+_SETTLED, _CHECK_EVERY = 1e-13, 8
 
 
 class Chain:
@@ -69,11 +71,9 @@ class Chain:
 def error_roots(chain: Chain, rows: Array, queries: list[Query]) -> Iterator[tuple[Query, Array]]:
     """Each query's error covariance. ``rows`` is A over the noise's deviation, 2-D or per step."""
     lags = by_steps(queries)
-    if rows.ndim == 3:
-        return _step_by_step(chain, rows, lags)
-    if max(lags) > _DOUBLING_COST * len(queries):
+    if rows.ndim == 2 and max(lags) > _DOUBLING_COST * len(queries):
         return _by_doubling(chain, rows, lags)
-    return _step_by_step(chain, np.broadcast_to(rows, (max(lags), *rows.shape)), lags)
+    return _step_by_step(chain, rows, lags)
 
 
 def matched_errors(chain: Chain, rows: Array, readout: Array | None, queries: list[Query]) -> Array:
@@ -91,16 +91,39 @@ def _step_by_step(
     depth = max(0, *(asked[-1] for asked in lags.values())) + 1
     checks.dense_size("the smoother's covariances", (depth, chain.size, chain.size))
     recent: deque[Array] = deque(maxlen=depth)
+
+    def forwards(root: Array, design: Array) -> Array:
+        return conditioned(chain.forecast(root), design)
+
+    def backwards(later: Array, design: Array) -> Array:
+        return blurred(fewer_rows(design, later), chain.innovation_root) * chain.correlation
+
+    first = conditioned(chain.stationary, rows if rows.ndim == 2 else rows[0])
+    filtered = _recursion(forwards, first, rows if rows.ndim == 2 else rows[1:])
     for steps in range(1, max(lags) + 1):
-        predicted = chain.forecast(recent[-1]) if recent else chain.stationary
-        recent.append(conditioned(predicted, rows[steps - 1]))
-        later, age = np.zeros((0, chain.size)), 0
+        recent.append(next(filtered))
+        designs = rows if rows.ndim == 2 else rows[steps - 1 :: -1]
+        informations = _recursion(backwards, np.zeros((0, chain.size)), designs)
+        later, age, held = next(informations), 0, None
         for lag in lags.get(steps, ()):
             while age < lag:
-                age += 1
-                later = fewer_rows(rows[steps - age], later)
-                later = blurred(later, chain.innovation_root) * chain.correlation
-            yield Query(steps, lag), _with_lag(chain, recent[-1 - age], later, lag)
+                later, age = next(informations), age + 1
+            if lag <= 0 or held is None or held[0] is not recent[-1 - age] or held[1] is not later:
+                held = recent[-1 - age], later
+                root = _with_lag(chain, *held, lag)
+            yield Query(steps, lag), root
+
+
+def _recursion(step: Callable[[Array, Array], Array], value: Array, rows: Array) -> Iterator[Array]:
+    """The start, then each step's result: one and the same array once a constant matrix settles."""
+    yield value
+    for count, design in enumerate(rows if rows.ndim == 3 else itertools.repeat(rows), 1):
+        before, value = value, step(value, design)
+        if rows.ndim == 2 and count % _CHECK_EVERY == 0 and before.shape == value.shape:
+            sizes = np.minimum.outer(abs(value).max(axis=1), abs(value).max(axis=0))
+            if (abs(value - before) <= _SETTLED * sizes).all():
+                yield from itertools.repeat(value)
+        yield value
 
 
 def _with_lag(chain: Chain, filtered: Array, later: Array, lag: float) -> Array:

@@ -13,6 +13,7 @@ from ..model import Model
 from .families import require_linear, solve_equivalent
 
 _TOLERANCE = 1e-10
+_DOMINATED = 0.01
 _MAX_SWEEPS = 5000
 _JUMP_INTERVAL = 30
 
@@ -97,7 +98,14 @@ def bp_variance_sweep(
 def sum_of_others(terms: Array, axis: int = -1) -> Array:
     """For each entry, the sum of the others along an axis, free of cancellation."""
     terms = terms.swapaxes(axis, -1)
-    others = np.zeros_like(terms)
-    np.cumsum(terms[..., :-1], axis=-1, out=others[..., 1:])
-    others[..., :-1] += np.cumsum(terms[..., :0:-1], axis=-1)[..., ::-1]
+    totals, largest = terms.sum(axis=-1), np.abs(terms).max(axis=-1)
+    with np.errstate(invalid="ignore"):
+        others = totals[..., None] - terms
+        is_dominated = ~(np.abs(np.abs(totals) - largest) > _DOMINATED * largest)
+    # Where one term is nearly the whole sum, add up the rest from either side.
+    lines = terms[is_dominated]
+    sums = np.zeros_like(lines)
+    np.cumsum(lines[:, :-1], axis=1, out=sums[:, 1:])
+    sums[:, :-1] += np.cumsum(lines[:, :0:-1], axis=1)[:, ::-1]
+    others[is_dominated] = sums
     return others.swapaxes(axis, -1)

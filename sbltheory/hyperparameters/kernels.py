@@ -20,6 +20,7 @@ _TURN = 0.1
 _STEP = 1e-4
 _AT_BOUND = 1e-5
 _LOG_RANGE = 60
+_VANISHED = 1e-100
 
 
 class Kernel:
@@ -112,8 +113,14 @@ class _FreeDiagonal(Kernel):
         return weights.diagonal().real * self.at(m, coordinates)
 
 
+def _powers(base: float, exponents: Array) -> Array:
+    """Those so small that their products would lose digits are 0."""
+    powers = base**exponents
+    return np.where(abs(powers) > _VANISHED, powers, 0)
+
+
 def _decaying(m: int, decay: float) -> Array:
-    return decay ** np.arange(1.0, m + 1)
+    return _powers(decay, np.arange(1.0, m + 1))
 
 
 def _tuned_correlated(m: int, decay: float) -> Array:
@@ -122,7 +129,7 @@ def _tuned_correlated(m: int, decay: float) -> Array:
 
 def _diagonal_correlated(m: int, decay: float, correlation: float) -> Array:
     roots, lags = np.sqrt(_decaying(m, decay)), np.arange(m)
-    return np.outer(roots, roots) * (correlation**lags)[np.abs(lags[:, None] - lags)]
+    return np.outer(roots, roots) * _powers(correlation, lags)[np.abs(lags[:, None] - lags)]
 
 
 KERNELS = {

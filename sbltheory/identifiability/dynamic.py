@@ -8,10 +8,10 @@ import numpy as np
 
 from .. import checks
 from ..bounds import Information, outer_products
-from ..bounds.dynamic import dynamic_information
+from ..bounds.dynamic.informations import dynamic_information
+from ..bounds.dynamic.parameters import Parameters
 from ..bounds.fisher import select
 from ..dynamic.model import DynamicModel
-from ..dynamic.parameters import Parameters
 from ..fields import Array
 from .dispatch import identify
 from .reasons import noise_reason, static_reasons

@@ -31,6 +31,8 @@ class Fixed(Matrix):
         return abs2(self.array)
 
     def signal_energy(self, prior: Covariance) -> float:
+        if prior.is_diagonal:
+            return prior.trace_with(np.einsum("ij,ij->j", self.array.conj(), self.array).real)
         return float(abs2(prior.after(self.array)).sum())
 
     def __repr__(self) -> str:

@@ -18,6 +18,7 @@ _BLOCK_CELLS = 80
 _ZOOM_CELLS = 8
 _SMALLEST_CELL = 1e-9
 _ROUNDING = 1e-13
+_LEAST_SLOPE_ERROR = 1e-3
 
 
 def bracketed_root(
@@ -25,19 +26,22 @@ def bracketed_root(
 ) -> Array:
     """Roots between ``a`` and ``b`` by the Anderson-Björck method.
 
-    It stops once every step is below ``tol``; convergence is superlinear, so the error is far less.
+    It stops once the error after the next step is well below ``tol``. That error is the step times
+    the error of the slope, which falls with the step before.
     """
-    moving = np.ones(np.shape(b), bool)
+    moving, scale = np.ones(np.shape(b), bool), np.minimum(np.abs(a - b), 1)
+    slope_error: Array | float = 1.0
     with np.errstate(divide="ignore", invalid="ignore"):
         for count in range(300):
             step = np.where(moving & (fb != 0), fb * (a - b) / (fb - fa), 0)
-            moving = ~(np.abs(step) <= tol)
+            moving = ~(np.abs(step) * slope_error <= tol)
             if not moving.any():
                 return b + step
             if count > 8 and count % 2:
                 # Secants crawl along a plateau; halving the bracket does not.
                 step = np.where(moving, (a - b) / 2, step)
             c = b + step
+            slope_error = np.fmin(np.abs(step) / scale + _LEAST_SLOPE_ERROR, 1)
             fc = f(c)
             ratio = fc / fb
             same_side = ratio > 0

@@ -20,14 +20,30 @@ class SVD(NamedTuple):
 
 def thin_svd(matrix: Array) -> SVD:
     """Factor an n by m matrix into min(n, m) singular triplets."""
-    is_wide = matrix.shape[0] < matrix.shape[1]
-    wide = matrix if is_wide else adjoint(matrix)
+    wide = _wide(matrix)
     eigenvalues, vectors = np.linalg.eigh(wide @ adjoint(wide))
-    if not eigenvalues[0] * _GRAM_CONDITION_LIMIT > eigenvalues[-1]:
+    if not _is_resolved(eigenvalues):
         return _graded_svd(matrix)
     values, short = np.sqrt(eigenvalues[::-1]), np.ascontiguousarray(vectors[:, ::-1])
     long = adjoint(short / values) @ wide
-    return SVD(short, values, long) if is_wide else SVD(adjoint(long), values, adjoint(short))
+    if wide is matrix:
+        return SVD(short, values, long)
+    return SVD(adjoint(long), values, adjoint(short))
+
+
+def singular_values(matrix: Array) -> Array:
+    """The ``values`` of :func:`thin_svd`, in less than half its time."""
+    wide = _wide(matrix)
+    eigenvalues = np.linalg.eigvalsh(wide @ adjoint(wide))
+    return np.sqrt(eigenvalues[::-1]) if _is_resolved(eigenvalues) else _graded_svd(matrix).values
+
+
+def _wide(matrix: Array) -> Array:
+    return matrix if matrix.shape[0] < matrix.shape[1] else adjoint(matrix)
+
+
+def _is_resolved(eigenvalues: Array) -> bool:
+    return bool(eigenvalues[0] * _GRAM_CONDITION_LIMIT > eigenvalues[-1])
 
 
 def _graded_svd(matrix: Array) -> SVD:

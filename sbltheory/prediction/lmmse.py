@@ -10,7 +10,7 @@ from ..errors import AssumptionError
 from ..fields import KAPPA, Array, abs2
 from ..matrices import Fixed, PartialDFT, Spectrum
 from ..model import Model
-from ..posterior import GaussianPosterior
+from ..posterior import GaussianPosterior, flat_prior_mse
 from ..priors import Gaussian
 from .averaging import average
 from .mismatched_lmmse import mismatched_lmmse
@@ -74,12 +74,17 @@ def _log_det_extras(model: Model, log_det_ratio: float) -> dict[str, float]:
 
 
 def _exact(request: Request, matrix: Fixed) -> Errors:
-    posterior = SeparablePosterior.of(request.model) or _posterior(request.model, matrix.array)
+    model = request.model
+    separable, prior = SeparablePosterior.of(model), model.prior.covariance
+    if prior.is_flat and not (separable or request.detailed) and request.target is None:
+        A = model.noise_shape.whiten(matrix.array)
+        return Errors(flat_prior_mse(A, prior.diagonal.max(), request.noise_var), "exact")
+    posterior = separable or _posterior(model, matrix.array)
     variances = posterior.variances(request.noise_var, request.target)
     errors = Errors(variances.mean(axis=1), "exact", variances[0])
     if not request.detailed:
         return errors
-    extras = _log_det_extras(request.model, posterior.log_det_ratio(request.noise_var[0]))
+    extras = _log_det_extras(model, posterior.log_det_ratio(request.noise_var[0]))
     return replace(errors, extras=extras | {"scatter": 0.0})
 
 

@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 
 from sbltheory import AssumptionError, hyperparameters
 from sbltheory.algorithms import Kernel, james_stein, kernel_regression
+from sbltheory.hyperparameters.kernels import KERNELS
 from tests.oracles import exponential_covariance, gaussian_matrix
 
 TUNINGS = ["eb", "sure-x", "sure-y", "cv", "gcv"]
@@ -227,3 +228,9 @@ def test_the_noise_does_not_collapse_without_rows_to_spare(tuning, m):
         fit = kernel_regression(A, A @ x + np.sqrt(0.1) * rng.standard_normal(40), tuning=tuning)
         assert fit.noise_var > 0.005
         assert 0.2 < np.sum((fit.mean - x) ** 2) / fit.variance.sum() < 6
+
+
+def test_a_long_response_whose_kernel_underflows_is_accepted():
+    kernel = KERNELS["dc"].covariance(300, {"scale": 1, "decay": 0.017, "correlation": -0.97})
+    assert kernel.values[0, 1] == pytest.approx(-0.97 * 0.017**1.5)
+    assert not kernel.values[-1].any()

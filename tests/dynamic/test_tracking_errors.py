@@ -286,3 +286,14 @@ def test_mismatch_outlasts_weights_that_cancel(poles, steps, lag):
         for assumed in (None, model.replace(noise_var=1 + 1e-9))
     )
     assert nearly == pytest.approx(matched, rel=1e-8)
+
+
+def test_a_long_record_is_right_after_its_recursions_settle():
+    A = np.array([[1, 0.5, -1], [0.3, 1, 2]])
+    model = sbl.DynamicModel(
+        priors.Gaussian([1, 2, 0.5]), A, correlation=[0.3, -0.5, 0.6], noise_var=0.1
+    )
+    history = sbl.predict(model, steps=100, lag=None).history
+    for step in 1, 2, 50, 99, 100:
+        expected = stacked.errors(model, np.broadcast_to(A, (100, 2, 3)), 100, 100 - step).mean()
+        assert history[step - 1] == pytest.approx(expected, rel=1e-11)

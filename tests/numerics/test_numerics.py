@@ -1,6 +1,9 @@
+import math
+
 import numpy as np
 import pytest
 
+from sbltheory.equivalents.reported import sum_of_others
 from sbltheory.numerics.roots import largest_roots
 from sbltheory.numerics.scale_rule import ScaleRule
 from sbltheory.numerics.svd import thin_svd
@@ -56,3 +59,11 @@ def test_thin_svd_tells_a_tiny_column_from_a_repeated_one():
     values = thin_svd(np.array([[1, 1, 0], [1 / 3, 1 / 3, 0], [0.7, 0.7, 0], [0, 0, 1e-30]])).values
     assert values[1] == pytest.approx(1e-30, abs=0)
     assert values[2] == 0
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_sums_of_others_keep_their_digits_beside_a_huge_term(axis):
+    terms = np.random.default_rng(0).lognormal(0, 15, (30, 30))
+    expected = [[math.fsum(np.delete(line, k)) for k in range(30)] for line in terms]
+    found = sum_of_others(terms) if axis else sum_of_others(terms.T, axis).T
+    np.testing.assert_allclose(found, expected, rtol=1e-13)

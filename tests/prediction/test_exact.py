@@ -177,3 +177,16 @@ def test_a_profile_with_few_entries_per_row_is_averaged():
     )
     expected = quad(lambda a: norm.pdf(a) / (1 + a * a), -10, 10)[0]
     assert prediction.mse == pytest.approx(expected, abs=3 * prediction.stderr)
+
+
+@pytest.mark.parametrize("shape", [(7, 12), (12, 7), (6, 6)])
+@pytest.mark.parametrize("spread", [1, 1e5])
+def test_a_curve_with_equal_variances_matches_mpmath(shape, spread):
+    rng, m = np.random.default_rng(0), shape[1]
+    A = gaussian_matrix(rng, *shape, "complex") * np.geomspace(1, spread, m)
+    table = sbl.curve(sbl.Model(priors.Gaussian(3), A, noise_var=1), noise_var=[1e-12, 1, 1e6])
+    with mp.workdps(60):
+        gram = mp.matrix(A).H * mp.matrix(A)
+        inverses = [(gram / noise + mp.eye(m) / 3) ** -1 for noise in table.noise_var]
+        expected = [float(sum(S[i, i].real for i in range(m))) / m for S in inverses]
+    np.testing.assert_allclose(table.mse, expected, rtol=1e-9)

@@ -37,18 +37,12 @@ def diffuse_moments(
     field: Field,
 ) -> tuple[Moments, float]:
     """The moments, and the log evidence."""
-    count, d = len(stages), len(diffuse)
-    columns = np.hstack([start, np.eye(len(start))[:, diffuse]])
-    padded = [(*stage[:2], np.pad(stage[2][:, None], ((0, 0), (0, d)))) for stage in stages]
+    count, (padded, columns) = len(stages), _with_columns(stages, start, diffuse)
     found = moments(padded, columns, lag, covariances=covariances)
-    if np.isnan(found.log_dets).any():
-        raise ValueError(
-            "a diffuse state cannot be measured without noise; give it a large finite variance"
-        )
-    triangles = [np.zeros((d + 1, d + 1), start.dtype)]
-    for white in found.whites:
-        triangles.append(triangle_of(np.vstack([triangles[-1], np.roll(white, -1, axis=1)])))
-    last = _solved(triangles[-1])
+    last, evidence = _from_all(found, field)
+    triangles = [np.zeros((len(diffuse) + 1,) * 2, start.dtype)]
+    for white in () if lag is None else found.whites:
+        triangles.append(_joined(triangles[-1], white))
     earlier = None
     if found.lag_one is not None:
         earlier = found.mean if lag is None else _one_step_later(padded, columns, lag)
@@ -63,10 +57,43 @@ def diffuse_moments(
             found.covariance[t] += _cross(loadings[t], loadings[t], fit)
             if t:
                 found.lag_one[t - 1] += _cross(loadings[t], earlier[t - 1, :, 1:], fit)
-    kappa, rows = KAPPA[field], sum(map(len, found.whites)) - last.root.shape[1]
-    misfit = abs2(triangles[-1] @ np.append(last.value, 1)).sum()
-    total = misfit + sum(found.log_dets) + last.log_det + rows * np.log(np.pi / kappa)
-    return found, -kappa * float(total)
+    return found, evidence
+
+
+def first_values(
+    stages: Sequence[Stage], start: Array, diffuse: Array, field: Field
+) -> tuple[Array, Array, float]:
+    """The mean and variances of δ given all the data, and the log evidence, by the filter alone."""
+    found = moments(*_with_columns(stages, start, diffuse), None, first=len(stages) - 1)
+    fit, evidence = _from_all(found, field)
+    variances = np.where(fit.free.any(axis=1), np.inf, abs2(fit.root).sum(axis=1))
+    return fit.value, variances, evidence
+
+
+def _with_columns(
+    stages: Sequence[Stage], start: Array, diffuse: Array
+) -> tuple[list[Stage], Array]:
+    data_first = np.eye(1, len(diffuse) + 1)
+    padded = [(motion, sensor, y[:, None] * data_first) for motion, sensor, y in stages]
+    return padded, np.hstack([start, np.eye(len(start))[:, diffuse]])
+
+
+def _joined(triangle: Array, whites: Array) -> Array:
+    """The least-squares problem for δ, with the data in its last column."""
+    return triangle_of(np.vstack([triangle, np.roll(whites, -1, axis=1)]))
+
+
+def _from_all(found: Moments, field: Field) -> tuple[_Start, float]:
+    if np.isnan(found.log_dets).any():
+        raise ValueError(
+            "a diffuse state cannot be measured without noise; give it a large finite variance"
+        )
+    whites, kappa = np.concatenate(found.whites), KAPPA[field]
+    triangle = _joined(np.zeros((whites.shape[1],) * 2), whites)
+    fit = _solved(triangle)
+    misfit, rows = abs2(triangle @ np.append(fit.value, 1)).sum(), len(whites) - fit.root.shape[1]
+    total = misfit + sum(found.log_dets) + fit.log_det + rows * np.log(np.pi / kappa)
+    return fit, -kappa * float(total)
 
 
 def _one_step_later(stages: Sequence[Stage], columns: Array, lag: int) -> Array:

@@ -17,7 +17,7 @@ from sbltheory.fields import Array
 
 from ...estimate import Status
 from .information import Builder, Derivatives, built
-from .kalman import kalman
+from .kalman import log_evidence
 from .state_space import StateSpace
 
 
@@ -63,7 +63,8 @@ def fit_state_space(
     data, field = built(build, values).checked_data(Y)
 
     def height(at: Array) -> Array:
-        return np.array(kalman(built(build, at), data).log_evidence)
+        model = built(build, at)
+        return np.array(log_evidence(model, *model.checked_data(data)))
 
     level, here = float(height(values)), Derivatives(build, point, values, data, field)
     status: Status = "max_iter"

@@ -16,13 +16,16 @@ from ..exact.sensitivity import Sensitivity, Slopes, information_root, score
 from ..exact.steps import CovarianceStep
 from ..exact.window import Window
 from ..stage import Stage, triangle_of
-from .kalman import checked_model, kalman
+from .diffuse import first_values
+from .kalman import checked_model
 from .state_space import MOTION, SENSOR, StateSpace
 
 Builder = Callable[[Array], StateSpace]
 # A diffuse state gets this multiple of the variance that the data leave it.
 _WIDTH = 1e8
 _MOST_STEPS = 1_000_000
+_RETRY_EVERY = 16
+_SPARE_ROWS = 64
 
 
 def state_space_information(
@@ -81,12 +84,12 @@ class Derivatives:
         self.slopes, self.accuracy = self._array_slopes(build)
         self.start, initial_cov = np.zeros((self.model.m, 1), Y.dtype), None
         if len(diffuse := self.model.diffuse):
-            states = kalman(self.model, Y, lag=None)
+            values, variances, _ = first_values(self.model.stages(Y), self.start, diffuse, field)
             widths = np.zeros(self.model.m)
-            widths[diffuse] = _WIDTH * states.variance[0, diffuse]
+            widths[diffuse] = _WIDTH * variances
             if not np.isfinite(widths).all():
                 raise ValueError("the data do not fix every diffuse state; give it a variance")
-            self.start[diffuse, 0] = (states.mean[0] - self.model.arrays["initial_mean"])[diffuse]
+            self.start[diffuse, 0] = values
             given = self.model.arrays["initial_cov"]
             initial_cov = given + (widths if given.ndim == 1 else np.diag(widths))
             self.accuracy = max(self.accuracy, 1 / _WIDTH)
@@ -134,12 +137,17 @@ class Derivatives:
     def _walk(self) -> Iterator[tuple[CovarianceStep, Slopes, Array, Array, Array]]:
         """Each step, its slopes, the mean and covariance before it, and its white innovation."""
         window, mean = Window(self.start, 0), self.start
+        last = None
         covariance = np.zeros((self.model.m, self.model.m))
         for t, stage in enumerate(self.stages):
+            if len(self.model.diffuse) and t % _RETRY_EVERY == 0:
+                window.form = CovarianceStep  # a wide start needs the careful form only at first
             step, after, white, _ = window.push(*stage)
             if np.isnan(step.log_det):
                 raise ValueError(f"step {t} is measured without noise, so Y has no density")
-            yield step, self._slopes_at(t), mean, covariance, white
+            if step is not last or self.model.steps:
+                slopes, last = self._slopes_at(t), step
+            yield step, slopes, mean, covariance, white
             mean, covariance = after, step.covariance
 
     def score(self) -> tuple[Array, Array]:
@@ -151,7 +159,7 @@ class Derivatives:
             d_white, d_S = sensitivity.advance(step, slopes, (mean, covariance), white)
             gradient += score(d_white, d_S, white, kappa)
             root = _joined(root, information_root(d_white, d_S, kappa))
-        return gradient, root
+        return gradient, triangle_of(root)
 
     def information(self) -> Information:
         """The expectation over Y.
@@ -175,7 +183,7 @@ class Derivatives:
                 joint = joint.reshape(count + 1, len(columns), -1)
                 columns, sensitivity.mean = joint[0], joint[1:]
         theta = dict(zip(self.names, self.theta, strict=True))
-        return Information.from_root(root, accuracy=self.accuracy, theta=theta)
+        return Information.from_root(triangle_of(root), accuracy=self.accuracy, theta=theta)
 
 
 def _sizes(values: Array) -> Array:
@@ -185,4 +193,5 @@ def _sizes(values: Array) -> Array:
 
 def _joined(root: Array, rows: Array) -> Array:
     parts = [rows.real, rows.imag] if np.iscomplexobj(rows) else [rows]
-    return triangle_of(np.vstack([root, *parts]))
+    root = np.concatenate([root, *parts])
+    return triangle_of(root) if len(root) > root.shape[1] + _SPARE_ROWS else root

@@ -12,7 +12,7 @@ from ..exact import diagonal_motion
 from ..exact.moments import Moments, log_density, moments
 from ..exact.steps import CancellationError
 from ..inputs import lag_of
-from .diffuse import diffuse_moments
+from .diffuse import diffuse_moments, first_values
 from .state_space import StateSpace
 
 
@@ -72,6 +72,15 @@ def kalman(
         evidence = log_density(found.whites, found.log_dets, field)
     mean = np.ascontiguousarray(found.mean[..., 0])
     return States(mean, found.variance, found.covariance, found.lag_one, evidence, field, lag)
+
+
+def log_evidence(model: StateSpace, Y: Array, field: Field) -> float:
+    """That of :func:`kalman` for checked data, without the states."""
+    stages, start = model.stages(Y), np.zeros((model.m, 1), Y.dtype)
+    if len(model.diffuse):
+        return first_values(stages, start, model.diffuse, field)[2]
+    found = moments(stages, start, None, first=len(stages) - 1)
+    return log_density(found.whites, found.log_dets, field)
 
 
 def _quickly_smoothed(model: StateSpace, Y: Array) -> Moments | None:

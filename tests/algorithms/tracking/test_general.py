@@ -193,3 +193,16 @@ def test_fit_says_when_the_maximum_is_at_an_edge():
 def test_bad_models_are_refused(change, message):
     with pytest.raises(ValueError, match=message):
         StateSpace(**parts("real")[1] | change)
+
+
+def test_a_long_diffuse_trend_is_the_model_of_its_second_differences():
+    steps, rng = 120, np.random.default_rng(0)
+    y = 0.2 * rng.standard_normal(steps).cumsum().cumsum() + rng.standard_normal(steps)
+    D = np.diff(np.eye(steps), 2, axis=0)
+    slopes = np.array([np.eye(steps - 2), D @ D.T])
+    fit = fit_state_space(lambda t: line(t[1], [0, t[0]]), y, [1, 5], tol=1e-6)
+    inverse = np.linalg.inv(np.tensordot(fit.theta, slopes, 1))
+    weighted, products = inverse @ D @ y, inverse @ slopes
+    np.testing.assert_allclose(slopes @ weighted @ weighted, products.trace(0, 1, 2), rtol=1e-5)
+    expected = np.einsum("aij,bji->ab", products, products) / 2
+    np.testing.assert_allclose(fit.information.matrix, expected, rtol=1e-5)

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..bounds import outer_products
-from ..bounds.factor import SAFETY, Form, nonzero, norms
-from ..bounds.setting import Setting
-from ..errors import AssumptionError
-from ..fields import Array, abs2, normal
-from .information import lag_slopes
-from .model import DynamicModel
+from ... import checks
+from ...dynamic.model import DynamicModel
+from ...errors import AssumptionError
+from ...fields import Array, abs2, normal
+from .. import outer_products
+from ..factor import SAFETY, Form, nonzero, norms
+from ..setting import Setting
+from .formulas import lag_slopes
 
 # Correlations that agree to this many decimals are one.
 _DECIMALS = 12

@@ -6,13 +6,13 @@ the correlation and, for complex data, its imaginary part. ``noise_var`` is the 
 
 import numpy as np
 
-from .. import checks
-from ..bounds.factor import nonzero
-from ..bounds.precision import EPS, PrecisionError
-from ..errors import AssumptionError
-from ..fields import Array, abs2
-from .autocorrelation import over_time
-from .large_system import Components, fresh_noise
+from ... import checks
+from ...dynamic.autocorrelation import over_time
+from ...dynamic.large_system import Components, fresh_noise
+from ...errors import AssumptionError
+from ...fields import Array, abs2
+from ..factor import nonzero
+from ..precision import EPS, PrecisionError
 
 # Multiplications, roughly: under a minute.
 _MOST_WORK = 4e11

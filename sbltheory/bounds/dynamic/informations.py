@@ -5,23 +5,23 @@ from functools import cache
 
 import numpy as np
 
-from .. import checks
-from ..covariance import Covariance
-from ..dynamic import information as formulas
-from ..dynamic.model import DynamicModel
-from ..dynamic.parameters import Parameters
-from ..dynamic.queries import check_noise, query_of, times
-from ..dynamic.recursion import Chain, error_roots
-from ..errors import AssumptionError
-from ..fields import KAPPA
-from ..matrices import IID
-from ..priors import Gaussian
-from .factor import Form
-from .fisher import Information
-from .marginal import information
-from .precision import EPS
-from .setting import Setting
-from .signal import on_signal
+from ... import checks
+from ...covariance import Covariance
+from ...dynamic.model import DynamicModel
+from ...dynamic.queries import check_noise, query_of, times
+from ...dynamic.recursion import Chain, error_roots
+from ...errors import AssumptionError
+from ...fields import KAPPA
+from ...matrices import IID
+from ...priors import Gaussian
+from ..factor import Form
+from ..fisher import Information
+from ..marginal import information
+from ..precision import EPS
+from ..setting import Setting
+from ..signal import on_signal
+from . import formulas
+from .parameters import Parameters
 
 _FORMS = ("exact", "whittle", "hybrid", "large-system")
 

@@ -1,0 +1,1 @@
+"""The informations of a dynamic model."""
