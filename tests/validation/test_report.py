@@ -116,6 +116,22 @@ def test_the_files_are_the_same_on_every_run():
     assert files("first") == files("second")
 
 
+@pytest.mark.parametrize("step", ["matplotlib.figure.Figure.savefig", "pathlib.Path.write_text"])
+def test_an_interrupt_leaves_the_earlier_report_whole(step, monkeypatch):
+    def files():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+    def interrupt(*arguments, **options):
+        raise KeyboardInterrupt
+
+    validate(TRUE, out=".")
+    earlier = files()
+    monkeypatch.setattr(step, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        validate(FALSE, out=".")
+    assert files() == earlier
+
+
 def test_results_do_not_depend_on_the_workers():
     claims = [replace(TRUE, name=f"claim-{k}") for k in range(5)]
     alone = validate(claims, quick=True, workers=1).values

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -132,17 +133,23 @@ class Report:
 
         from .pages import render
 
+        tables = {"results.csv": self.table, "values.csv": self.values}
+        if self.corrections:
+            tables["corrections.csv"] = self.correction_values
+        if self.experiments:
+            tables["experiments.csv"] = self.experiment_values
+        pages = render(self, workers)
         folder = Path(out).expanduser()
         (folder / "figures").mkdir(parents=True, exist_ok=True)
-        write_csv(self.table, folder / "results.csv")
-        write_csv(self.values, folder / "values.csv")
-        if self.corrections:
-            write_csv(self.correction_values, folder / "corrections.csv")
-        if self.experiments:
-            write_csv(self.experiment_values, folder / "experiments.csv")
-        for name, text in render(self, workers).items():
-            with replacing(folder / name) as temporary:
-                temporary.write_text(text, encoding="utf-8", newline="\n")
+        # No file is replaced until all are written, so that a failure cannot mix two runs.
+        with ExitStack() as stack:
+            staged = {
+                name: stack.enter_context(replacing(folder / name)) for name in tables | pages
+            }
+            for name, table in tables.items():
+                write_csv(table, staged[name])
+            for name, text in pages.items():
+                staged[name].write_text(text, encoding="utf-8", newline="\n")
 
     def __repr__(self) -> str:
         counts = Counter(self.verdicts.values())
