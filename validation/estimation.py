@@ -1,18 +1,18 @@
 """One Monte Carlo trial: draw a model, run the estimators, and score them."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sbltheory.algorithms import METHODS, PreparedMatrix, solve
-from sbltheory.errors import ConvergenceWarning
 from sbltheory.fields import Array, abs2
 from sbltheory.matrices import Fixed
 from sbltheory.model import Model
 from sbltheory.prediction.request import Request
 from sbltheory.prediction.sweep import Group
+
+from .quiet import quietly
 
 # A built-in method's name, or a function from A and y to an estimate of x.
 Estimator = str | Callable[[Array, Array], Any]
@@ -43,7 +43,7 @@ class Trial:
             for level, point in enumerate(points):
                 y = model.observe(clean, unit_noise, request.noise_var[level], rng)
                 for row, (name, method) in enumerate(self.estimators.items()):
-                    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                    with quietly():
                         if isinstance(method, str):
                             result = solve(
                                 prepared, y, method, **told_arguments(method, request, level, x)

@@ -2,7 +2,6 @@
 
 import inspect
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,13 +11,13 @@ from sbltheory import algorithms
 from sbltheory.dynamic.model import measured
 from sbltheory.dynamic.queries import Query, query_of
 from sbltheory.dynamic.routes import memory_of
-from sbltheory.errors import ConvergenceWarning
 from sbltheory.fields import Array, abs2, normal
 from sbltheory.prediction.request import Request
 from sbltheory.prediction.sweep import Group
 from sbltheory.priors import Gaussian
 
 from .estimation import LARGEST, Estimator, mean_of, told_arguments
+from .quiet import quietly
 
 # Learners get at least this long before their steady state is scored.
 _LEAST_SETTLING, _LEAST_SCORED = 200, 100
@@ -63,7 +62,7 @@ class TrackingTrial:
                 Y = (clean + math.sqrt(request.noise_var[one.level]) * noise)[: one.length]
                 data = A if A.ndim == 2 else A[: one.length], Y, x[: one.length]
                 for row, (name, method) in enumerate(self.estimators.items()):
-                    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                    with quietly():
                         result = _run(method, request, one, *data)
                     for point, score in _scores(name, result, data[2], request, one).items():
                         outcome[row, point] = score

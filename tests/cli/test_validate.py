@@ -53,7 +53,7 @@ def test_list_names_every_claim(run):
 def test_an_unknown_name_gives_status_2_and_writes_nothing(run):
     result = run("trace-lema", "--out", "report")
     assert result.exit_code == 2
-    assert "no claim is named 'trace-lema'" in result.output
+    assert "no claim is named 'trace-lema'; did you mean trace-lemma" in result.output
     assert not Path("report").exists()
 
 

@@ -1,8 +1,8 @@
 """The built-in claims."""
 
-from fnmatch import fnmatchcase
 from importlib import import_module
 
+from ..names import matching
 from .claim import Claim
 
 # In the order of the report. Each module lists its claims in CLAIMS.
@@ -22,6 +22,7 @@ MODULES = (
     "published.evolution",
     "static.learning",
     "static.sweeps",
+    "static.svd_gamp",
     "static.free_energies",
     "tuning.update_rules",
     "tuning.shrinkage",
@@ -56,8 +57,4 @@ def builtin_claims(*names: str) -> list[Claim]:
     claims = [
         claim for module in MODULES for claim in import_module(f".{module}", __package__).CLAIMS
     ]
-    for name in names:
-        if not any(fnmatchcase(claim.name, name) for claim in claims):
-            known = ", ".join(claim.name for claim in claims)
-            raise ValueError(f"no claim is named {name!r}; the claims are {known}")
-    return [c for c in claims if any(fnmatchcase(c.name, name) for name in names or ["*"])]
+    return matching(claims, names)

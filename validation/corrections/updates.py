@@ -1,6 +1,5 @@
 """Corrections to the updates of the static estimators, and to what is said of their limits."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import sbltheory as sbl
 from sbltheory import algorithms, bounds, free_energy, priors
 from sbltheory.fields import Array
 
+from ..quiet import solve_quietly
 from .correction import Correction, Form, Values
 
 _UNIT: dict[str, Any] = {"prior": priors.Gaussian(1), "noise_var": 1}
@@ -24,11 +24,8 @@ def _covariance(A: Array) -> Array:
 def _noise_update() -> Values:
     covariance = _covariance(_PAIR)
     residual = (1 - covariance.sum()) ** 2
-    with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
-        # The second posterior is the first to use an updated noise.
-        fit = algorithms.solve(
-            _PAIR, [1], "em-sbl", learn="noise_var", max_iter=2, damping=1.0, **_UNIT
-        )
+    # The second posterior is the first to use an updated noise.
+    fit = solve_quietly(_PAIR, [1], "em-sbl", learn="noise_var", max_iter=2, damping=1.0, **_UNIT)
     return Values(residual + covariance.trace(), fit.noise_var, residual + covariance.sum())
 
 

@@ -1,6 +1,5 @@
 """Running the static estimators inside a trial."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,8 @@ import numpy as np
 import sbltheory as sbl
 from sbltheory import algorithms
 from sbltheory.fields import Array
+
+from ..quiet import solve_quietly
 
 # Labels of the variants that take options.
 VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -18,8 +19,7 @@ VARIANTS: dict[str, tuple[str, dict[str, Any]]] = {
 def fit(A: Any, y: Array, label: str, **options: Any) -> algorithms.Estimate:
     """An estimate counts whether or not it converged."""
     method, own = VARIANTS.get(label, (label, {}))
-    with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
-        return algorithms.solve(A, y, method, **options | own)
+    return solve_quietly(A, y, method, **options | own)
 
 
 def told(model: sbl.Model) -> dict[str, Any]:

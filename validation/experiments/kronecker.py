@@ -1,7 +1,6 @@
 """Learning a Kronecker dictionary, above the error with the dictionary known."""
 
 import math
-import warnings
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from sbltheory import algorithms, priors
 from sbltheory.fields import Array, abs2
 from sbltheory.numerics.tensors import kron
 
+from ..quiet import quietly
 from .experiment import (
     Curve,
     Experiment,
@@ -50,7 +50,7 @@ def _trial(case: _Case, rng: np.random.Generator) -> dict[str, Array]:
         draw = model.sample(rng)
         Y = draw.y.T.reshape(-1, *case.rows)
         signals = [(A @ algorithms.solve(A, draw.y, "lmmse", **told(model)).mean).T]
-        with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
+        with quietly():
             signals += [
                 algorithms.learn_dictionary(Y, case.atoms, method, max_iter=case.max_iter).signal
                 for method in _METHODS

@@ -1,6 +1,5 @@
 """DAR-SBL and its mean-field rivals over time, above the Kalman filter that knows the model."""
 
-import warnings
 from functools import partial
 from typing import Any
 
@@ -10,6 +9,7 @@ import sbltheory as sbl
 from sbltheory import algorithms, matrices, priors
 from sbltheory.fields import Array, abs2
 
+from ..quiet import quietly
 from .experiment import (
     Curve,
     Experiment,
@@ -48,7 +48,7 @@ def _trial(model: sbl.DynamicModel, steps: int, rng: np.random.Generator) -> dic
     draw, errors = model.sample(rng, steps=steps), {}
     known = {"prior": model.prior, "correlation": model.correlation, "noise_var": model.noise_var}
     for name, options in ({_GENIE: {"method": "kalman", **known}} | _LEARNERS).items():
-        with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
+        with quietly():
             mean = algorithms.track(draw.A, draw.y, **options).mean
         errors[name] = binned(abs2(mean - draw.x).mean(axis=1), _BINS) / model.power()
     return errors

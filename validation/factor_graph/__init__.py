@@ -1,8 +1,9 @@
 """Message passing on any small factor graph: the slow, plain oracle of the fast estimators."""
 
-from .factors import Factor, GammaPrior, Mixture, Table
+from .factors import Factor, GammaPrior, Table
 from .graph import FixedPoint, fixed_point, free_energy
 from .linear import Linear
+from .mixture import Mixture
 from .variables import Discrete, Gamma, Gaussian
 
 __all__ = [

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 
 from ..claims import Claim, builtin_claims
 from ..corrections import Correction, builtin_corrections
 from ..experiments import Experiment, builtin_experiments
+from ..names import matching
 
 Check = Claim | Correction | Experiment
 
@@ -18,11 +18,7 @@ def builtin_checks(*names: str) -> list[Check]:
     ['trace-lemma', 'experiment-partial-fourier']
     """
     checks: list[Check] = [*builtin_claims(), *builtin_corrections(), *builtin_experiments()]
-    for name in names:
-        if not any(fnmatchcase(check.name, name) for check in checks):
-            known = ", ".join(check.name for check in checks)
-            raise ValueError(f"no claim is named {name!r}; the names are {known}")
-    return [c for c in checks if any(fnmatchcase(c.name, name) for name in names or ["*"])]
+    return matching(checks, names)
 
 
 def choose(given: Check | str | Iterable[Check | str] | None) -> list[Check]:

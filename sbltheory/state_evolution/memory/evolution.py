@@ -8,10 +8,11 @@ import numpy as np
 
 from ...fields import Array
 from ...numerics.roots import bracketed_root
+from .coordinates import squared_norms
 from .eigenvalues import Eigenvalues
 from .population import Population
 from .rotation import Action, Rotation
-from .rules import Rule, squared_norms
+from .rules import Rule
 
 NoiseRule = Literal["em", "mackay"]
 

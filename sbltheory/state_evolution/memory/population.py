@@ -7,8 +7,8 @@ import numpy as np
 from ...fields import Array, Field
 from ...priors import Prior
 from ...priors.spike_and_slab import SpikeAndSlab
+from .coordinates import squared_norms, to_coordinates
 from .profile import Profile
-from .rules import squared_norms, to_coordinates
 
 # A prior offers only draws, so its quantiles are read from a sorted pool of them.
 _LEAST_POOL = 2**16

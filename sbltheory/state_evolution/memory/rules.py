@@ -2,7 +2,7 @@
 
 A rule sees ``r``, the estimate of the component from everything but its prior, with the variance
 ``w`` that the estimator gives it, and the ``shrinkage`` p / (p + w) of its prior variance p.
-Vectors are real, of shape (coordinates, points): snapshots, with real and imaginary parts apart.
+Vectors are real, of shape (coordinates, points).
 """
 
 from abc import ABC, abstractmethod
@@ -13,6 +13,7 @@ import numpy as np
 from ...fields import Array, Field
 from ...priors import Prior
 from ...priors.base import NOISE_RANGE
+from .coordinates import from_coordinates, squared_norms, to_coordinates
 
 # Expectation propagation holds a posterior variance below w divided by this.
 _VARIANCE_CAP = 1.001
@@ -85,19 +86,3 @@ class ExpectationPropagation(Rule):
         share = np.minimum(reported / w, 1 / _VARIANCE_CAP)
         odds = share / (1 - share)
         return Renewal(estimate, reported, odds * w, estimate + odds * (estimate - r))
-
-
-def squared_norms(vectors: Array) -> Array:
-    """One for each point."""
-    return np.einsum("dn,dn->n", vectors, vectors)
-
-
-def to_coordinates(x: Array, field: Field) -> Array:
-    """From (points, snapshots) in the field to real (coordinates, points)."""
-    return np.concatenate([x.real.T, x.imag.T] if field == "complex" else [x.real.T])
-
-
-def from_coordinates(x: Array, field: Field) -> Array:
-    """The inverse of :func:`to_coordinates`."""
-    half = len(x) // 2
-    return (x[:half] + 1j * x[half:]).T if field == "complex" else x.T

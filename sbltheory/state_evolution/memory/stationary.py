@@ -9,9 +9,9 @@ the solution is stable.
 import numpy as np
 
 from ...errors import ConvergenceError
+from .coordinates import squared_norms
 from .evolution import Run, Setting
 from .population import Population
-from .rules import squared_norms
 
 _ROUNDS = 400
 # The sample makes the equations jump by one part in its size.

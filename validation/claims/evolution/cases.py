@@ -1,6 +1,5 @@
 """Claims of one form: the predicted error of an estimator equals its error on draws of a model."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,8 +7,9 @@ from typing import Any
 import numpy as np
 
 import sbltheory as sbl
-from sbltheory import algorithms
 from sbltheory.fields import abs2
+
+from ...quiet import solve_quietly
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,15 @@ class Case:
         if self.iterations:
             options |= {"max_iter": self.iterations, "damping": 1.0}
         output = self.model.output
-        with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
-            mean = algorithms.solve(
-                draw.A,
-                draw.y,
-                self.method,
-                output=output,
-                field=self.model.field,
-                tol=1e-3,
-                **options,
-            ).mean
+        mean = solve_quietly(
+            draw.A,
+            draw.y,
+            self.method,
+            output=output,
+            field=self.model.field,
+            tol=1e-3,
+            **options,
+        ).mean
         if output is not None and output.hides_phase:
             mean = mean * np.exp(1j * np.angle(np.vdot(mean, draw.x)))
         return float(abs2(mean - draw.x).mean())

@@ -1,14 +1,14 @@
 """The replica formula, thresholds of exact recovery, and the design answers built on them."""
 
 import functools
-import warnings
 
 import numpy as np
 
 import sbltheory as sbl
-from sbltheory import algorithms, matrices, priors
+from sbltheory import matrices, priors
 from sbltheory.fields import Array, abs2
 
+from ...quiet import solve_quietly
 from ..claim import Claim, Control
 from ..static.draws import iid
 from .cases import Case
@@ -70,10 +70,9 @@ def _fewest_rows_for_vamp(m: int, rng: np.random.Generator) -> float:
     failing, enough = round(_RATE * m), round(0.6 * m)
     while enough - failing > max(m / 64, 1):
         n = (failing + enough) // 2
-        with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
-            mean = algorithms.solve(
-                A[:n], A[:n] @ x, "vamp", prior=_SPARSE, noise_var=0, max_iter=m, tol=1e-3
-            ).mean
+        mean = solve_quietly(
+            A[:n], A[:n] @ x, "vamp", prior=_SPARSE, noise_var=0, max_iter=m, tol=1e-3
+        ).mean
         failing, enough = (failing, n) if abs2(mean - x).mean() < 1e-4 else (n, enough)
     return (failing + enough) / (2 * m)
 

@@ -20,8 +20,8 @@ from ...factor_graph import (
     fixed_point,
     free_energy,
 )
-from ...factor_graph.factors import MixtureBelief
 from ...factor_graph.linear import JointGaussian
+from ...factor_graph.mixture import MixtureBelief
 from ...factor_graph.variables import GammaBelief, GaussianBelief, Variable, normalised
 from ..claim import Claim, Control
 from .models import in_both_fields

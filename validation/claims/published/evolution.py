@@ -1,6 +1,5 @@
 """State evolution with a variance per component, on a given matrix, and the denoiser's slope."""
 
-import warnings
 from functools import cache
 from typing import Any
 
@@ -12,6 +11,7 @@ import sbltheory as sbl
 from sbltheory import algorithms, equivalents, matrices, priors
 from sbltheory.fields import Array, abs2
 
+from ...quiet import solve_quietly
 from ..claim import Claim, Control
 from ..static.draws import right_invariant
 
@@ -30,10 +30,9 @@ def _errors(
     x = np.sqrt(variances) * rng.permuted([half, half], axis=1).ravel()
     y = A.apply(x[:, None])[:, 0] + np.sqrt(_NOISE_VAR) * rng.standard_normal(A.n)
     options |= {"prior": priors.BernoulliGaussian(_RATE, variances), "noise_var": _NOISE_VAR}
-    with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
-        fit = algorithms.solve(
-            A, y, method, max_iter=_STEPS, tol=0, damping=1.0, keep_history=True, **options
-        )
+    fit = solve_quietly(
+        A, y, method, max_iter=_STEPS, tol=0, damping=1.0, keep_history=True, **options
+    )
     return np.mean(abs2(np.array(fit.history) - x), axis=1)
 
 

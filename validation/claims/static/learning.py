@@ -1,15 +1,15 @@
 """The state evolution with memory follows SBL as it learns, and GVAMP."""
 
-import warnings
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 import sbltheory as sbl
-from sbltheory import algorithms, matrices, priors
+from sbltheory import matrices, priors
 from sbltheory.fields import Array, Field, abs2, normal
 
+from ...quiet import solve_quietly
 from ..claim import Claim, Control
 from .draws import iid, right_invariant
 
@@ -71,10 +71,9 @@ def _run(
     A: Array, rng: np.random.Generator, method: str, iterations: int = _ITERATIONS, **options: Any
 ) -> dict[str, Any]:
     x, y = _observe(A, rng)
-    with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
-        estimate = algorithms.solve(
-            A, y, method, max_iter=iterations, tol=0, damping=1.0, keep_history=True, **options
-        )
+    estimate = solve_quietly(
+        A, y, method, max_iter=iterations, tol=0, damping=1.0, keep_history=True, **options
+    )
     mse = abs2(np.array(estimate.history) - x).mean(axis=1)
     return {
         "mse": np.pad(mse, (0, iterations - len(mse)), "edge"),
@@ -127,8 +126,7 @@ def _converged_theory(method: str) -> dict[str, float]:
 def _converged_run(m: int, rng: np.random.Generator) -> dict[str, float]:
     A = iid(rng, m, m, "complex")
     x, y = _observe(A, rng)
-    with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
-        mean = algorithms.solve(A, y, "fast-sbl", noise_var=_NOISE_VAR).mean
+    mean = solve_quietly(A, y, "fast-sbl", noise_var=_NOISE_VAR).mean
     return {"mse": abs2(mean - x).mean()}
 
 

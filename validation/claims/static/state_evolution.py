@@ -1,6 +1,5 @@
 """State evolution follows AMP and VAMP, iteration by iteration, under unequal priors."""
 
-import warnings
 from functools import partial
 
 import numpy as np
@@ -9,6 +8,7 @@ import sbltheory as sbl
 from sbltheory import algorithms, matrices, priors
 from sbltheory.fields import Array, Field, abs2, normal
 
+from ...quiet import quietly
 from ..claim import Claim, Control
 from .draws import iid, right_invariant
 
@@ -56,7 +56,7 @@ def _run(method: str, A: Array, rng: np.random.Generator) -> dict[str, float | A
         active = (rng.random() + _RATE * np.arange(m)) % 1 < _RATE
         x = active * np.sqrt(_variances(m)) * normal(rng, (m,), field)
         y = A @ x + np.sqrt(_NOISE_VAR) * normal(rng, (n,), field)
-        with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
+        with quietly():
             history = solve(matrix, y, method, max_iter=_SETTLED, tol=0, damping=1.0).history
         # A run that has stopped keeps its last estimate.
         run = abs2(np.array(history) - x).mean(axis=1)

@@ -1,17 +1,16 @@
-"""What SAVE, BP and the SVD forms of GAMP converge to, and when."""
+"""What SAVE, BP and GAMP converge to on one small matrix, and when."""
 
-import warnings
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from sbltheory import Model, algorithms, equivalents, priors
-from sbltheory.errors import ConvergenceWarning
 from sbltheory.fields import Array, normal
 
+from ...quiet import solve_quietly
 from ..claim import Claim, Control
-from .draws import iid, picks, posterior_variances, profile, right_invariant
+from .draws import iid, posterior_variances, profile
 
 _NOISE_VAR = 0.1
 _SHIFTS = (0.0, 0.3, 0.4, 0.5)
@@ -41,9 +40,7 @@ def _lmmse_mean(A: Array) -> Array:
 
 
 def _solve(A: Array, method: str, **options: Any) -> Any:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return algorithms.solve(A, _data(A), method, **_known(A.shape[1]), **options)
+    return solve_quietly(A, _data(A), method, **_known(A.shape[1]), **options)
 
 
 def _error_factor(A: Array, **options: Any) -> float:
@@ -100,31 +97,6 @@ def _cured_factors(name: str) -> list[float]:
 def _uneven_matrix() -> Array:
     kept = np.random.default_rng(2).random((12, 20)) < 0.4
     return _matrix(shift=0.3) * kept * np.geomspace(3, 0.3, 12)[:, None]
-
-
-def _spectrum(m: int) -> Array:
-    return np.geomspace(3, 0.3, m)
-
-
-def _rotated_limits(m: int) -> dict[str, Array]:
-    rows = np.outer(_spectrum(m) ** 2, np.full(m, 1 / m))
-    reported = equivalents.variance_profile(profile(m), rows, _NOISE_VAR).per_component[picks(m)]
-    return {"svd-gamp": reported, "utamp": reported, "LMMSE": _true_limit(m)}
-
-
-def _true_limit(m: int) -> Array:
-    return equivalents.right_invariant(profile(m), _spectrum(m), _NOISE_VAR).per_component[picks(m)]
-
-
-def _rotated_variances(m: int, rng: np.random.Generator) -> dict[str, Array]:
-    A = right_invariant(rng, _spectrum(m), m, "real")
-    prepared, y = algorithms.PreparedMatrix(A), np.zeros(m)
-    variances = {
-        method: algorithms.solve(prepared, y, method, tol=1e-4, **_known(m)).variance
-        for method in ("svd-gamp", "utamp")
-    }
-    variances["LMMSE"] = posterior_variances(A, profile(m), _NOISE_VAR)
-    return {name: values[picks(m)] for name, values in variances.items()}
 
 
 CLAIMS = [
@@ -284,34 +256,5 @@ CLAIMS = [
         ),
         rtol=0.02,
         axis="mean added, in rising order",
-    ),
-    Claim(
-        name="svd-gamp-variances",
-        title="The SVD forms of GAMP overstate the LMMSE variances",
-        statement="Run on the rotated matrix diag(s)Vᴴ, GAMP and its one-variance form UTAMP treat "
-        "the orthogonal rows as independent. Their variances tend to a limit that lacks the term "
-        "−τe of the LMMSE limit, so they stay too large at every size.",
-        formulas=[
-            r"v_i = \frac{1}{1/p_i + e}, \quad \tau = \langle v_i \rangle, \quad "
-            r"e_{\mathrm{SVD}} = \left\langle \frac{\lambda}{\tau\lambda + 1} \right\rangle, \quad "
-            r"e_{\mathrm{LMMSE}} = \left\langle \frac{\lambda}{\tau\lambda + 1 - \tau e} "
-            r"\right\rangle"
-        ],
-        hypotheses="V is Haar distributed, the prior is Gaussian, and the eigenvalues λ of AᴴA/σ² "
-        "are bounded.",
-        experiment="A is real and m by m, with singular values from 3 to 0.3; the pᵢ fall from 1 "
-        "to 0.02, and σ² = 0.1. A trial runs both estimators and a dense solve, and reads 8 evenly "
-        "spread components. The size is m, and a bias of 2/m is allowed.",
-        basis="proved",
-        theory=_rotated_limits,
-        simulation=_rotated_variances,
-        control=Control(
-            "SVD-GAMP is taken to report the LMMSE variances.",
-            lambda m: {"svd-gamp": _true_limit(m)},
-        ),
-        trials={50: 600, 200: 400},
-        quick_trials={50: 60},
-        finite_size=lambda m: 2 / m,
-        axis="component read",
     ),
 ]

@@ -1,13 +1,13 @@
 """Derived scores, Fisher matrices and the sandwich, against ``bounds`` and EM."""
 
-import warnings
 from functools import cache
 
 import numpy as np
 
-from sbltheory import ConvergenceWarning, Model, algorithms, bounds, priors
+from sbltheory import Model, algorithms, bounds, priors
 from sbltheory.fields import Array, Field, adjoint
 
+from ...quiet import solve_quietly
 from .common import Formula, Values, derived_claim, numbers
 
 _VARIANCES, _NOISE_VAR, _SNAPSHOTS = np.array([1.5, 0.6]), 0.4, 7
@@ -39,8 +39,7 @@ def _library_score(field: Field) -> Values:
     step = 1e-5
     scores = [(log_evidence(h) - log_evidence(-h)) / (2 * step) for h in step * np.eye(2)]
     told: Values = {"prior": priors.Gaussian(_VARIANCES), "noise_var": _NOISE_VAR}
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        fit = algorithms.solve(A, y, "em-sbl", learn="prior", max_iter=2, **told)
+    fit = solve_quietly(A, y, "em-sbl", learn="prior", max_iter=2, **told)
     return {"scores": np.array(scores), "EM step": np.ravel(fit.prior_variances)[0]}
 
 

@@ -1,6 +1,5 @@
 """Derived updates, iterated, against the estimators and their predictions."""
 
-import warnings
 from itertools import permutations
 from typing import Any
 
@@ -10,6 +9,7 @@ import sbltheory as sbl
 from sbltheory import algorithms, bounds, equivalents, matrices, priors
 from sbltheory.fields import Array, Field, adjoint
 
+from ...quiet import solve_quietly
 from .common import Formula, Values, derived_claim, numbers
 
 _VARIANCES, _NOISE_VAR, _SWEEPS = np.array([1.5, 0.6, 0.9]), 0.8, 3
@@ -22,8 +22,7 @@ def _problem(field: Field, size: int) -> tuple[Array, Array]:
 
 def _sweeps(field: Field, size: int, method: str, **options: Any) -> Values:
     options |= {"prior": priors.Gaussian(_VARIANCES[:size]), "noise_var": _NOISE_VAR}
-    with warnings.catch_warnings(action="ignore", category=sbl.ConvergenceWarning):
-        fit = algorithms.solve(*_problem(field, size), method, max_iter=_SWEEPS, **options)
+    fit = solve_quietly(*_problem(field, size), method, max_iter=_SWEEPS, **options)
     return {"mean": [fit.mean], "variance": fit.variance}
 
 

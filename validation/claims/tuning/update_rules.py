@@ -1,13 +1,13 @@
 """What the rules that learn a variance for each component achieve."""
 
-import warnings
 from functools import cache
 
 import numpy as np
 
-from sbltheory import ConvergenceWarning, algorithms, priors
+from sbltheory import algorithms, priors
 from sbltheory.fields import KAPPA, Array, Field, abs2, adjoint, normal
 
+from ...quiet import solve_quietly
 from ..claim import Claim, Control
 from ..static.draws import iid
 
@@ -34,18 +34,17 @@ def _log_evidence(field: Field, variances: Array) -> float:
 @cache
 def _em_path(field: Field) -> list[Array]:
     start = priors.Gaussian(1)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return [
-            algorithms.solve(
-                *_data(field),
-                "em-sbl",
-                prior=start,
-                noise_var=_NOISE_VAR,
-                learn="prior",
-                max_iter=k,
-            ).prior_variances
-            for k in range(1, _STEPS + 2)
-        ]
+    return [
+        solve_quietly(
+            *_data(field),
+            "em-sbl",
+            prior=start,
+            noise_var=_NOISE_VAR,
+            learn="prior",
+            max_iter=k,
+        ).prior_variances
+        for k in range(1, _STEPS + 2)
+    ]
 
 
 def _guaranteed_gains() -> dict[str, Array]:
