@@ -1,5 +1,6 @@
-"""Values as they are typed on the command line: ranges, files and output paths."""
+"""Values as they are typed on the command line: ranges, names, files and output paths."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,36 @@ from ..fields import Array
 from ..files import load
 
 _MOST_STEPS = 1_000_000
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def option_group(*options: Decorator) -> Decorator:
+    """One decorator that adds these options, or groups of them, in this order."""
+
+    def add(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+def flag(name: str) -> str:
+    """A parameter as it is typed."""
+    return "--" + name.replace("_", "-")
+
+
+def at_most_one(**values: Any) -> None:
+    """Refuse options that exclude each other; None stands for one that was not given."""
+    given = [flag(name) for name, value in values.items() if value is not None]
+    if len(given) > 1:
+        raise ValueError(f"{given[0]} and {given[1]} cannot be used together")
+
+
+def split_names(groups: Iterable[str]) -> list[str]:
+    """The names in an option that may be repeated, and may hold commas."""
+    return [name.strip() for group in groups for name in group.split(",")]
 
 
 class Values(click.ParamType):

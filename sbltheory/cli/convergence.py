@@ -5,17 +5,13 @@ from typing import Any
 import click
 import numpy as np
 
-from .arguments import read_array
-from .model_options import build_model, model_options
-
-_DEFAULT_SNR_DB = 20.0
+from .arguments import at_most_one, read_array, split_names
+from .model_options import DEFAULT_SNR_DB, build_model, model_options, point_options
 
 
 @click.command()
 @model_options
-@click.option("--rate", type=float, help="Share of non-zero components.")
-@click.option("--snr-db", type=float, help="E|Ax|² over the noise power [default: 20].")
-@click.option("--noise-var", type=float, help="The noise variance, in place of --snr-db.")
+@point_options
 @click.option(
     "--scheme",
     "--schemes",
@@ -39,18 +35,15 @@ def convergence(
     from sbltheory import algorithms
 
     levels = {"snr_db": snr_db, "noise_var": noise_var, "noise_cov": given["noise_cov"]}
+    at_most_one(**levels)
     noise: dict[str, Any] = {name: value for name, value in levels.items() if value is not None}
-    if len(noise) > 1:
-        first, second, *_ = (f"--{name.replace('_', '-')}" for name in noise)
-        raise ValueError(f"{first} and {second} cannot be used together")
     if "noise_cov" in noise:
         noise["noise_cov"] = read_array("--noise-cov", noise["noise_cov"])
     model = build_model(**given)
-    names = [name.strip() for group in schemes for name in group.split(",")]
     result = algorithms.convergence(
         model.sample_matrix(np.random.default_rng(seed)),
         prior=model.prior,
-        schemes=names or None,
-        **(noise or {"snr_db": _DEFAULT_SNR_DB}),
+        schemes=split_names(schemes) or None,
+        **(noise or {"snr_db": DEFAULT_SNR_DB}),
     )
     click.echo(result)

@@ -14,7 +14,7 @@ from ..plotting import plot as draw
 from ..prediction.curve import curve as predicted_curve
 from ..prediction.methods import PREDICTORS
 from ..priors import BernoulliGaussian
-from .arguments import PLOT_FILE, OutputFile, refuse_overwriting
+from .arguments import PLOT_FILE, OutputFile, refuse_overwriting, split_names
 from .figures import saved_figure
 from .prediction_options import INPUT_FILES, model_and_options, prediction_options
 
@@ -69,7 +69,7 @@ def curve(
         compute = partial(
             simulate, trials=trials, workers=workers, cluster=cluster, require_theory=not methods
         )
-    names = [name.strip() for group in methods for name in group.split(",")]
+    names = split_names(methods)
     if not trials:
         _refuse_without_theory(names)
     try:
@@ -84,6 +84,12 @@ def curve(
         click.echo(f"{refusal}. Showing those two.", err=True)
         table = compute(model, _BOUNDS, **options)
 
+    # Files first: a reader such as `head` may close the pipe.
+    if out:
+        write_csv(table, out)
+    if plot:
+        with saved_figure(plot) as figure:
+            draw(table, ax=figure.subplots())
     click.echo(table.attrs["title"])
     click.echo(table.to_string(index=False, float_format="{:.6g}".format))
     if not trials and "fragile" in table:
@@ -92,11 +98,6 @@ def curve(
         )
     elif not trials and (table["kind"] == "heuristic").any():
         click.echo("Heuristic values describe a typical draw; --trials checks them.", err=True)
-    if out:
-        write_csv(table, out)
-    if plot:
-        with saved_figure(plot) as figure:
-            draw(table, ax=figure.subplots())
 
 
 def _refuse_without_theory(names: list[str]) -> None:

@@ -1,7 +1,6 @@
 """The options that make a model dynamic, shared by the commands."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import click
@@ -10,10 +9,11 @@ import numpy as np
 from ..dynamic import DynamicModel, Jakes
 from ..dynamic.model import AnyModel
 from ..fields import Array
-from .arguments import Values, read_array, read_vector
+from .arguments import Values, at_most_one, flag, option_group, read_array, read_vector
 from .model_options import build_model
 
-_OPTIONS = [
+# What `build_any_model` takes beyond `model_options`.
+dynamic_options = option_group(
     click.option(
         "--correlation",
         metavar="VALUES|FILE",
@@ -25,7 +25,7 @@ _OPTIONS = [
         type=Values(),
         help="Of a family from step to step: 1 is constant, 0 fresh [default: 1].",
     ),
-]
+)
 
 
 class Times(Values):
@@ -44,13 +44,6 @@ class Times(Values):
         )
 
 
-def dynamic_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options that :func:`build_any_model` takes beyond those of ``build_model``."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
-
-
 def build_any_model(
     *,
     correlation: str | None,
@@ -63,11 +56,10 @@ def build_any_model(
         if matrix_correlation is not None:
             raise ValueError("--matrix-correlation needs --correlation or --doppler")
         return build_model(**given), {}
-    if correlation is not None and doppler is not None:
-        raise ValueError("--correlation and --doppler cannot be used together")
+    at_most_one(correlation=correlation, doppler=doppler)
     for name in ("output", "noise_cov"):
         if given[name] is not None:
-            raise ValueError(f"--{name.replace('_', '-')} cannot be used with a dynamic model")
+            raise ValueError(f"{flag(name)} cannot be used with a dynamic model")
 
     record = None
     if not re.fullmatch(r"[\w-]+:[^.]*", given["matrix"]):

@@ -9,15 +9,14 @@ from .. import checks
 from ..dynamic.model import DynamicModel, one_step
 from ..files import write_csv
 from ..identifiability import identify as identify_model
-from .arguments import OutputFile, refuse_overwriting
+from .arguments import OutputFile, at_most_one, flag, refuse_overwriting, split_names
 from .dynamic_options import build_any_model, dynamic_options
-from .model_options import FILE_OPTIONS, model_options
-
-_SNR_DB = 20.0
+from .model_options import DEFAULT_SNR_DB, FILE_OPTIONS, model_options, point_options
 
 
 @click.command()
 @model_options
+@point_options
 @dynamic_options
 @click.option("--steps", type=click.IntRange(1), help="The length of a record [default: endless].")
 @click.option(
@@ -29,8 +28,6 @@ _SNR_DB = 20.0
     metavar="NAME,...",
     help="Of variances, noise_var and correlation [default: all]; or x, for a fixed signal.",
 )
-@click.option("--snr-db", type=float, help=f"For the snapshots needed [default: {_SNR_DB:g}].")
-@click.option("--noise-var", type=float, help="The noise variance, in place of --snr-db.")
 @click.option(
     "--accuracy",
     type=float,
@@ -39,7 +36,7 @@ _SNR_DB = 20.0
     help="Count the snapshots for this standard deviation, relative to each value.",
 )
 @click.option("--tolerance", type=float, help="A margin below this counts as 0 [default: 1e-10].")
-@click.option("--seed", type=click.IntRange(0), default=0, help="For a family or --nonzeros.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="For a family or a sparse prior.")
 @click.option("--out", type=OutputFile(".csv"), help="Write one row per unknown as CSV.")
 def identify(
     unknown: tuple[str, ...],
@@ -55,7 +52,7 @@ def identify(
 ) -> None:
     """Say whether the variances and the noise can be learned, and from how many snapshots.
 
-    The exit status is 0 whatever the verdict.
+    The noise level affects only the snapshots. The exit status is 0 whatever the verdict.
 
     \b
     sbltheory identify --matrix A.npy
@@ -64,13 +61,10 @@ def identify(
     """
     refuse_overwriting([given[name] for name in (*FILE_OPTIONS, "correlation")], [out])
     checks.fraction("--accuracy", accuracy)
-    if snr_db is not None and noise_var is not None:
-        raise ValueError("--snr-db and --noise-var cannot be used together")
+    at_most_one(snr_db=snr_db, noise_var=noise_var)
     model, axes = build_any_model(**given)
     for name in axes:
-        raise ValueError(
-            f"--{name.replace('_', '-')} cannot be swept here; give one value or a file"
-        )
+        raise ValueError(f"{flag(name)} cannot be swept here; give one value or a file")
     options: dict[str, Any] = {"seed": seed, "tolerance": tolerance}
     if isinstance(model, DynamicModel):
         options |= {"steps": steps, "shared_correlation": shared_correlation}
@@ -79,10 +73,11 @@ def identify(
     if noise_var is not None:
         model = model.replace(noise_var=noise_var)
     elif snr_db is not None or (given["noise_cov"] is None and one_step(model).signal_energy > 0):
-        model = model.replace(snr_db=_SNR_DB if snr_db is None else snr_db)
-    names = [name.strip().replace("-", "_") for group in unknown for name in group.split(",")]
+        model = model.replace(snr_db=DEFAULT_SNR_DB if snr_db is None else snr_db)
+    names = [name.replace("-", "_") for name in split_names(unknown)]
     result = identify_model(model, names or None, **options)
-    click.echo(", ".join(model.description().values()))
-    click.echo(result.explain(accuracy))
+    # Files first: a reader such as `head` may close the pipe.
     if out:
         write_csv(result.table(accuracy), out)
+    click.echo(", ".join(model.description().values()))
+    click.echo(result.explain(accuracy))

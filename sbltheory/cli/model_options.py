@@ -10,7 +10,7 @@ import numpy as np
 from .. import checks, matrices, priors
 from ..fields import Array
 from ..model import Model
-from .arguments import read_array, read_vector
+from .arguments import at_most_one, option_group, read_array, read_vector
 from .laws import OUTPUTS, PRIORS, named_output, named_prior
 
 _FAMILIES: dict[str, Callable[[int, int], matrices.Matrix]] = {
@@ -20,7 +20,8 @@ _FAMILIES: dict[str, Callable[[int, int], matrices.Matrix]] = {
 }
 FILE_OPTIONS = ("matrix", "profile", "profile_db", "covariance", "noise_cov")
 
-_OPTIONS = [
+# What `build_model` takes, but for --rate, which some commands sweep.
+model_options = option_group(
     click.option(
         "--matrix",
         metavar="FILE|FAMILY:NxM",
@@ -43,14 +44,17 @@ _OPTIONS = [
         type=click.Choice(["real", "complex"]),
         help="[default: complex only if an input is]",
     ),
-]
+)
 
-
-def model_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options that :func:`build_model` takes."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+DEFAULT_SNR_DB = 20.0
+# For commands that sweep nothing.
+point_options = option_group(
+    click.option("--rate", type=float, help="Share of non-zero components."),
+    click.option(
+        "--snr-db", type=float, help=f"E|Ax|² over the noise power [default: {DEFAULT_SNR_DB:g}]."
+    ),
+    click.option("--noise-var", type=float, help="The noise variance, in place of --snr-db."),
+)
 
 
 def build_model(
@@ -66,7 +70,7 @@ def build_model(
 ) -> Model:
     """The model, with a noise variance of 1 unless ``noise_cov`` says otherwise."""
     family = read_matrix(matrix)
-    law = _prior(family.m, rate, nonzeros, prior, **profile)
+    law = build_prior(family.m, rate, nonzeros, prior, **profile)
     noise: dict[str, Any] = {"noise_var": 1.0}
     if noise_cov is not None:
         noise = {"noise_cov": read_array("--noise-cov", noise_cov)}
@@ -90,20 +94,27 @@ def read_matrix(source: str | None) -> matrices.Matrix:
     return matrices.Fixed(checks.array(f"--matrix {source}", array, [2]))
 
 
-def _prior(
-    m: int, rate: float | None, nonzeros: int | None, law: str | None, **profile: Any
+def build_prior(
+    m: int,
+    rate: float | None = None,
+    nonzeros: int | None = None,
+    law: str | None = None,
+    *,
+    profile: str | None = None,
+    profile_db: str | None = None,
+    decay: float | None = None,
+    covariance: str | None = None,
 ) -> priors.Prior:
-    given = [f"--{name.replace('_', '-')}" for name, value in profile.items() if value is not None]
-    sparsity = ["--rate"] * (rate is not None) + ["--nonzeros"] * (nonzeros is not None)
-    laws = ["--prior"] * (law is not None) + ["--covariance"] * (profile["covariance"] is not None)
-    for clash in (given, sparsity, laws + sparsity * (law is None or nonzeros is not None)):
-        if len(clash) > 1:
-            raise ValueError(f"{clash[0]} and {clash[1]} cannot be used together")
-    if profile["covariance"] is not None:
-        return priors.Gaussian(covariance=read_array("--covariance", profile["covariance"]))
-    variances = _variances(m, profile["profile"], profile["profile_db"], profile["decay"])
+    """The law of m components."""
+    at_most_one(profile=profile, profile_db=profile_db, decay=decay, covariance=covariance)
+    at_most_one(covariance=covariance, rate=rate, nonzeros=nonzeros)
+    at_most_one(prior=law, covariance=covariance, nonzeros=nonzeros)
+    if covariance is not None:
+        return priors.Gaussian(covariance=read_array("--covariance", covariance))
+    variances = _variances(m, profile, profile_db, decay)
     if variances.ndim and len(variances) != m:
-        raise ValueError(f"{given[0]} has {len(variances)} values, but the matrix has {m} columns")
+        option = "--profile" if profile else "--profile-db"
+        raise ValueError(f"{option} has {len(variances)} values, but the matrix has {m} columns")
     if nonzeros is not None:
         return priors.Sparse(checks.count("--nonzeros", nonzeros), variances)
     return named_prior(law, rate, variances)

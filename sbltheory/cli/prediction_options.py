@@ -1,6 +1,5 @@
 """The options of a prediction, shared by ``curve`` and ``require``."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
@@ -8,7 +7,7 @@ import numpy as np
 
 from .. import checks
 from ..dynamic.model import AnyModel, DynamicModel
-from .arguments import Values, read_array, read_vector
+from .arguments import Values, at_most_one, option_group, read_array, read_vector
 from .dynamic_options import Times, build_any_model, dynamic_options, read_correlation
 from .laws import named_prior
 from .model_options import FILE_OPTIONS, model_options
@@ -16,7 +15,10 @@ from .model_options import FILE_OPTIONS, model_options
 INPUT_FILES = (*FILE_OPTIONS, "target", "assumed_profile", "correlation", "assumed_correlation")
 _AXES = ("n", "rate", "snapshots", "snr_db", "noise_var")
 
-_OPTIONS = [
+# What `model_and_options` takes.
+prediction_options = option_group(
+    model_options,
+    dynamic_options,
     click.option("--rate", type=Values(), help="Share of non-zero components."),
     click.option("--snr-db", type=Values(), help="E|Ax|² over the noise power."),
     click.option("--noise-var", type=Values(), help="The noise variance, in place of --snr-db."),
@@ -44,14 +46,7 @@ _OPTIONS = [
         help="Steps behind them; below 0 forecasts, 'full' smooths [default: 0].",
     ),
     click.option("--seed", type=click.IntRange(0), default=0, show_default=True),
-]
-
-
-def prediction_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options that :func:`model_and_options` takes, those of the model among them."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return model_options(dynamic_options(command))
+)
 
 
 def model_and_options(
@@ -60,8 +55,7 @@ def model_and_options(
     """The model, and keyword arguments for ``curve``; options with several values are swept."""
     given = dict(given)
     values = {name: value for name in _AXES if (value := given.pop(name)) is not None}
-    if "snr_db" in values and "noise_var" in values:
-        raise ValueError("--snr-db and --noise-var cannot be used together")
+    at_most_one(snr_db=values.get("snr_db"), noise_var=values.get("noise_var"))
     if not values.keys() & {"snr_db", "noise_var"} and given["noise_cov"] is None:
         values["snr_db"] = Values().convert(default_snr_db, None, None)
     options = {name: given.pop(name) for name in ("target", "iterations", "penalty", "seed")}

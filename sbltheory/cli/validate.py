@@ -7,6 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from .arguments import flag
 from .prediction_options import model_and_options, prediction_options
 
 
@@ -50,9 +51,7 @@ def validate(
     else:
         for name in given.keys() - {"seed"}:
             if click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT:
-                raise ValueError(
-                    f"--{name.replace('_', '-')} describes a model, and needs --matrix"
-                )
+                raise ValueError(f"{flag(name)} describes a model, and needs --matrix")
         claims = validation.builtin_checks(*names)
     width = max(len(claim.name) for claim in claims)
     if list_only:

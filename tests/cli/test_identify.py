@@ -18,8 +18,9 @@ def test_verdict_and_table(capsys):
     assert list(pd.read_csv("rows.csv").snapshots) == [200] * 3
 
 
-def test_a_sparse_draw_from_a_family(capsys):
-    run("--matrix iid:6x40 --nonzeros 2 --unknown variances")
+@pytest.mark.parametrize("sparsity", ["--nonzeros 2", "--rate 0.02"])
+def test_a_sparse_draw_from_a_family(capsys, sparsity):
+    run(f"--matrix iid:6x40 {sparsity} --unknown variances")
     assert "Identifiable: all 40" in capsys.readouterr().out
 
 
