@@ -22,6 +22,7 @@ class DenseMap:
 
     def __init__(self, A: Any) -> None:
         self.array = checks.array("A", A, [2])
+        checks.matrix_scale("A", self.array)
         self.shape, self.is_complex = self.array.shape, np.iscomplexobj(self.array)
 
     def whiten(self, noise: Covariance) -> None:

@@ -107,6 +107,18 @@ def choice(name: str, value: Any, options: Collection[str]) -> Any:
     return value
 
 
+def moderate(name: str, sizes: Array, decades: int) -> None:
+    """Refuse non-zero magnitudes whose powers would leave the range of doubles."""
+    is_extreme = (sizes > 10.0**decades) | ((sizes > 0) & (sizes < 10.0**-decades))
+    _refuse(name, sizes, is_extreme, f"must lie within 1e±{decades}; use other units")
+
+
+def matrix_scale(name: str, values: Array) -> None:
+    """Refuse a matrix whose Gram matrix would overflow or vanish."""
+    parts = values.ravel("K").view(float)
+    moderate(f"the largest entry of {name}", np.maximum(parts.max(), -parts.min()), 120)
+
+
 def dense_size(name: str, shape: tuple[int, ...]) -> None:
     """Refuse, before allocating, a dense array too large to work with."""
     if math.prod(shape) > MAX_DENSE_ENTRIES:

@@ -81,6 +81,7 @@ class Model:
         self.matrix = matrix if isinstance(matrix, Matrix) else Fixed(matrix)
         self.n, self.m = self.matrix.n, self.matrix.m
         self.prior = prior.for_size(self.m)
+        checks.moderate("the largest variance", self.prior.variances.max(), 140)
         self.snapshots = checks.count("snapshots", snapshots, most=MAX_SNAPSHOTS)
 
         if not isinstance(output, Output | None):

@@ -27,6 +27,10 @@ CASES = {
         priors.Gaussian([1, 1]), A, snr_db=0
     ),
     "prior must come from": lambda: sbl.Model([1, 1, 1], A, snr_db=0),
+    "largest entry of matrix must lie within": lambda: sbl.Model(UNIT, -1e200 * A, snr_db=0),
+    "largest entry of A must lie within": lambda: solve(1e-200j * A, [1, 2]),
+    "largest variance must lie within": lambda: sbl.Model(priors.Gaussian(1e-200), A, snr_db=0),
+    "non-zero column must lie within": lambda: sbl.identify(MODEL.replace(matrix=1e80 * A)),
     "matrix must be 2-D": lambda: sbl.Model(UNIT, [1, 2], snr_db=0),
     "matrix must be finite": lambda: sbl.Model(UNIT, A * np.inf, snr_db=0),
     "matrix must be numeric": lambda: sbl.Model(UNIT, "A.mat", snr_db=0),

@@ -13,8 +13,8 @@ from ..progress import tick
 
 _MOST_SYMBOLS, _MOST_POINTS, _PATHS = 64, 64, 1024
 _NEGLIGIBLE_NATS = 20
-# The last sequence kept must weigh this little beside the first, or too many were left out.
-_TAIL_NATS = 6
+# The probability that the search may leave out, and the deviations by which the fit may miss y.
+_MOST_LOST, _MOST_DEVIATIONS = 0.05, 5
 
 
 def by_sequences(problem: Problem) -> Fit | None:
@@ -38,8 +38,13 @@ def by_sequences(problem: Problem) -> Fit | None:
     variance = np.zeros(targets.shape)
     for snapshot, target in enumerate(targets.T):
         tick()
-        paths, costs = _likeliest(triangle, target, points, own_costs, kappa)
-        if len(points) ** m > len(paths) == _PATHS and costs.max() < _TAIL_NATS:
+        paths, costs, lost = _likeliest(triangle, target, points, own_costs, kappa)
+        residual = (
+            problem.y[:, snapshot] / np.sqrt(noise_var)
+            - stacked[:-m, order] @ paths[costs.argmin()]
+        )
+        excess = (abs2(residual).mean() - 1) * np.sqrt(kappa * len(residual))
+        if lost > _MOST_LOST or (excess > _MOST_DEVIATIONS and len(points) ** m > _PATHS):
             return None
         weights = np.exp(-costs) / np.exp(-costs).sum()
         mean[order, snapshot] = centre = weights @ paths
@@ -50,9 +55,12 @@ def by_sequences(problem: Problem) -> Fit | None:
 
 def _likeliest(
     triangle: Array, target: Array, points: Array, own_costs: Array, kappa: float
-) -> tuple[Array, Array]:
-    """A beam search from the last symbol to the first. Costs are in nats above the least."""
-    paths, costs = np.zeros((1, 0), points.dtype), np.zeros(1)
+) -> tuple[Array, Array, float]:
+    """A beam search from the last symbol to the first.
+
+    Returns the sequences, their costs in nats above the least, and the probability left out.
+    """
+    paths, costs, lost = np.zeros((1, 0), points.dtype), np.zeros(1), 0.0
     for i in reversed(range(len(target))):
         left = target[i] - paths @ triangle[i, i + 1 :]
         misfits = abs2(left[:, None] - triangle[i, i] * points)
@@ -61,6 +69,8 @@ def _likeliest(
         kept = np.flatnonzero(costs < _NEGLIGIBLE_NATS)
         if len(kept) > _PATHS:
             kept = np.argpartition(costs, _PATHS)[:_PATHS]
+            weights = np.exp(-np.minimum(costs, 2 * _NEGLIGIBLE_NATS))
+            lost += 1 - weights[kept].sum() / weights.sum()
         parents, choices = np.divmod(kept, len(points))
         paths, costs = np.column_stack([points[choices], paths[parents]]), costs[kept]
-    return paths, costs
+    return paths, costs, lost

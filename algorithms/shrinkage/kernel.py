@@ -105,9 +105,7 @@ def kernel_regression(
     if rule.learns_noise and not rule.spare and columns.any():
         plausible = _plausible_noise(matrix, columns, family, hyperparameters)
         if noise < _COLLAPSED * plausible:
-            if tuning == "eb":
-                return kernel_regression(matrix, given, family, noise_var=plausible)
-            # Cross-validation needs no noise, so its estimate stands, and its error bars grow.
+            # The noise may really be that low, so the estimate stands, and its error bars grow.
             noise = plausible
             bias = abs2(mean - posterior.mean(z, noise / factor)).mean(axis=1)
     if status != "converged":

@@ -56,7 +56,7 @@ def convergence(
         Give one, as for a ``Model``. A lower noise makes convergence harder.
     schemes
         Any of ``"save"``, ``"save-parallel"``, ``"save-loaded"``, ``"bp"``, ``"bp-pairwise"``
-        and ``"gamp"``; all by default.
+        and ``"gamp"``; by default all that the size of A allows.
 
     Examples
     --------
@@ -69,7 +69,7 @@ def convergence(
     if isinstance(A, PreparedMatrix) and A.noise_var is not None:
         raise ValueError("give the matrix itself and noise_cov=, not a matrix prepared with it")
     given = A if isinstance(A, PreparedMatrix) else PreparedMatrix(A)
-    _require_size(given.n, given.m, names)
+    skipped = _oversized(given.n, given.m, names, is_asked=schemes is not None)
     noise: dict[str, Any] = {"noise_var": noise_var, "snr_db": snr_db, "noise_cov": noise_cov}
     model = Model(Gaussian() if prior is None else prior, given.whitened, **noise)
     if not (model.noise_var > 0 and model.snr_db <= _MOST_SNR_DB):
@@ -84,27 +84,34 @@ def convergence(
     coupling = _coupling(matrix)
     extremes = 1 + np.linalg.eigvalsh(coupling)[[0, -1]]
     return Convergence(
-        {name: _behaviour(name, matrix, *extremes.tolist()) for name in names},
+        {
+            name: _behaviour(name, matrix, *extremes.tolist())
+            for name in names
+            if name not in skipped
+        },
         coherence=_coherence(PreparedMatrix(whitened)),
         walk_radius=float(np.linalg.eigvalsh(np.abs(coupling))[-1]),
         least_loading=float(extremes[1] / 2 - 1),
-        setting=f"{given.n} by {given.m} matrix, {model.prior!r}, SNR {model.snr_db:.3g} dB",
+        setting=f"{given.n} by {given.m} matrix, {model.prior!r}, SNR {model.snr_db:.3g} dB"
+        + "".join(f"; too large for {name}" for name in skipped),
     )
 
 
-def _require_size(n: int, m: int, names: list[str]) -> None:
-    """Refuse a matrix whose analysis would take more than minutes."""
+def _oversized(n: int, m: int, names: list[str], *, is_asked: bool) -> list[str]:
+    """The schemes whose analysis would take more than minutes; refused if asked for by name."""
     if m > _MOST_COLUMNS or n * m > _MOST_ENTRIES:
         raise ValueError(
             f"A is {n} by {m}, and convergence takes at most {_MOST_COLUMNS} columns and "
             f"{_MOST_ENTRIES:,} entries; try a smaller matrix of the same kind and shape"
         )
-    for name, messages in (("bp", n * m), ("bp-pairwise", m * m)):
-        if name in names and messages > _MOST_MESSAGES:
-            raise ValueError(
-                f'"{name}" has {messages:,} messages on this matrix, and convergence takes at most '
-                f"{_MOST_MESSAGES:,}; name the other schemes, or try a smaller matrix"
-            )
+    messages = {"bp": n * m, "bp-pairwise": m * m}
+    oversized = [name for name in names if messages.get(name, 0) > _MOST_MESSAGES]
+    for name in oversized if is_asked else ():
+        raise ValueError(
+            f'"{name}" has {messages[name]:,} messages on this matrix, and convergence takes at '
+            f"most {_MOST_MESSAGES:,}; name the other schemes, or try a smaller matrix"
+        )
+    return oversized
 
 
 def _coherence(matrix: PreparedMatrix) -> float:

@@ -85,7 +85,7 @@ def sparse_peers(rng, n, m):
     yield Job("algorithms.solve lasso", mean("lasso"), fitted(linear_model.LassoCV))
     for share in 0.01, 0.001:
         penalty = share * np.abs(A.T @ y).max()
-        peer = fitted(linear_model.Lasso, alpha=penalty / n, tol=1e-10, max_iter=100_000)
+        peer = fitted(linear_model.Lasso, alpha=penalty / n, tol=1e-6, max_iter=100_000)
         run = mean("lasso", penalty=penalty)
         yield Job(f"algorithms.solve lasso, penalty {share}", run, peer, 1e-3, is_signed=True)
 

@@ -124,16 +124,19 @@ def families(rng, n, m):
     profile, singular_values = rng.random((n, m)), rng.uniform(0.1, 1, n)
     rows, columns = (0.5 ** abs(np.subtract.outer(range(k), range(k))) for k in (n, m))
     one_draw = Peer("one draw, a solve per point", partial(plain.lmmse_errors, A, p, SNR_DB))
-    for family in (
-        matrices.IID(n, m),
-        matrices.VarianceProfile(profile),
-        matrices.Correlated(rows, columns),
-        matrices.Spectrum(singular_values, m),
-        matrices.PartialDFT(n, m),
+
+    def errors(family, *arguments):
+        return sbl.curve(sbl.Model(priors.Gaussian(p), family(*arguments), snr_db=0), snr_db=SNR_DB)
+
+    for family, *arguments in (
+        (matrices.IID, n, m),
+        (matrices.VarianceProfile, profile),
+        (matrices.Correlated, rows, columns),
+        (matrices.Spectrum, singular_values, m),
+        (matrices.PartialDFT, n, m),
     ):
-        model = sbl.Model(priors.Gaussian(p), family, snr_db=0)
-        name = f"sbl.curve lmmse, 41 SNRs, {type(family).__name__}"
-        yield Job(name, partial(sbl.curve, model, snr_db=SNR_DB), one_draw)
+        name = f"sbl.curve lmmse, 41 SNRs, {family.__name__}"
+        yield Job(name, partial(errors, family, *arguments), one_draw)
 
     model = sbl.Model(priors.Gaussian(p), matrices.IID(n, m), snr_db=20)
     solve = Peer("one draw, one solve", partial(plain.lmmse_errors, A, p, SNR_DB[20:21]))

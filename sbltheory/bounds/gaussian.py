@@ -108,7 +108,9 @@ def _numerical_form(moments: Moments) -> tuple[Form, str]:
         # Constants that were rounded to doubles can hide a null space from mpmath.
         if not lasting or Information(precise).nullity >= lasting:
             return precise, ""
-    if is_doubtful:
+    # A parameter that leaves the law as it is, like the angle of a silent source, is no close call.
+    is_inert = (law.tangent.steps == 0) & ~form.values.any(axis=0)
+    if is_doubtful and factor.nullity > np.count_nonzero(is_inert):
         return form, (
             "the information is singular to double precision here, but not at nearby values, so "
             "no bound can be trusted; give digits= or SymPy matrices, or hold parameters known"

@@ -73,6 +73,7 @@ class Setting:
         is_stream = isinstance(seed, np.random.Generator)
         rng = np.random.default_rng(seed if is_stream else checks.seed(seed))
         A, support = model.sample_matrix(rng), np.ones(model.m, bool)
+        checks.moderate("the largest entry of each non-zero column", abs(A).max(axis=0), 60)
         notes = [f"The data are {model.field}."]
         if not isinstance(model.matrix, Fixed):
             notes.append(f"The matrix is one draw of {model.matrix!r}, with seed {seed}.")

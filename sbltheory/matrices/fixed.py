@@ -21,6 +21,7 @@ class Fixed(Matrix):
         if is_sympy(array):
             self.exact, array = split_exact("matrix", array)
         self.array = checks.array("matrix", array, [2])
+        checks.matrix_scale("matrix", self.array)
         self.is_complex = np.iscomplexobj(self.array)
         super().__init__(*self.array.shape)
 

@@ -344,3 +344,14 @@ def test_error_bars_from_signs_include_the_unknown_norm(field, snr_db):
         error += np.sum(abs(estimate.mean - draw.x) ** 2)
         claimed += estimate.variance.sum()
     assert 0.6 < error / claimed < 1.7
+
+
+@pytest.mark.filterwarnings("ignore::sbltheory.ConvergenceWarning")
+def test_a_search_that_loses_the_true_symbols_is_not_believed():
+    model = sbl.Model(priors.QAM(16), matrices.IID(12, 24), snr_db=40)
+    errors, variances = [], []
+    for draw in map(model.sample, range(8)):
+        estimate = solve(draw.A, draw.y, prior=model.prior, noise_var=model.noise_var)
+        errors.append(abs(estimate.mean - draw.x) ** 2)
+        variances.append(estimate.variance)
+    assert np.mean(errors) == pytest.approx(np.mean(variances), rel=0.3)

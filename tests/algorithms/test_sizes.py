@@ -26,7 +26,11 @@ def peak_bytes(job):
         ((2, 6000), lambda A, y: solve(A, y, "bp", form="pairwise", **TOLD), "6000 by 6000.*gamp"),
         ((2, 6000), lambda A, y: solve(A, 1j * y, "basis-pursuit"), "6,000 columns.*lasso"),
         ((2, 3000), lambda A, y: solve(A, y, "dantzig", penalty=0.01), "3,000 columns.*lasso"),
-        ((2, 3000), lambda A, y: convergence(A, noise_var=1), "9,000,000 messages.*schemes"),
+        (
+            (2, 3000),
+            lambda A, y: convergence(A, noise_var=1, schemes="bp-pairwise"),
+            "9,000,000 messages.*schemes",
+        ),
         ((2, 1001), lambda A, y: kernel_regression(A, y, "tc"), "1001 components.*ridge"),
         ((500, 500), lambda A, y: kernel_regression(A, y, "diagonal"), "400 by 400"),
         ((1, 4000), lambda A, y: hyperparameters.limit(A[0], A[0] ** 2), "4,000 components"),
@@ -36,6 +40,14 @@ def test_oversized_work_is_refused(shape, job, message):
     A = gaussian_matrix(np.random.default_rng(0), *shape)
     with pytest.raises(ValueError, match=message):
         job(A, A[:, 0])
+
+
+def test_convergence_leaves_out_the_schemes_that_are_too_large(monkeypatch):
+    monkeypatch.setattr("algorithms.stability.analysis._MOST_MESSAGES", 50)
+    found = convergence(gaussian_matrix(np.random.default_rng(0), 2, 10), noise_var=1)
+    assert "bp" in found.schemes
+    assert "bp-pairwise" not in found.schemes
+    assert "too large for bp-pairwise" in repr(found)
 
 
 def test_an_oversized_search_is_refused(monkeypatch):

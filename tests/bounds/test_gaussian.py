@@ -147,3 +147,15 @@ def test_a_rank_without_a_gap_is_not_given_silently():
 def test_a_kink_is_refused():
     with pytest.raises(ValueError, match="kink"):
         gaussian_information([0.0], cov=lambda t: 1 + np.maximum(t, 0))
+
+
+def test_a_parameter_without_any_effect_is_no_close_call():
+    def cov(theta):
+        angle, power, noise = np.array(theta, float)
+        steering = np.exp(1j * angle * np.arange(4))
+        return power * np.outer(steering, steering.conj()) + noise * np.eye(4)
+
+    expected = np.linalg.inv([[16, 4], [4, 4]]).diagonal()
+    np.testing.assert_allclose(
+        gaussian_information([0.5, 0, 1], cov=cov).crb(), [np.inf, *expected]
+    )
