@@ -10,17 +10,28 @@ from ..state_evolution.linear_steps import LinearStep
 from ..state_evolution.recursion import fixed_point
 from .request import decibels
 
-# A fixed point is fragile if a draw this many standard deviations harder raises w this far.
-_HARDER, _FRAGILE_DB = 3.0, 3.5
+# A draw this many standard deviations harder may raise the error by so many decibels.
+_ALLOWED_DB = {3: 3.0, 5: 8.0, 7: 15.0}
 
 
-def is_fragile(channel: Channel, step: LinearStep, w: Array, m: int) -> Array:
-    """For each fixed point w. The share ``mmse / w`` of components in use scatters binomially."""
-    harder = copy.copy(channel)
+def is_fragile(channel: Channel, step: LinearStep, w: Array, n: Array, m: int) -> Array:
+    """For each fixed point w: whether more noise, or more components in use, would cost much."""
+    error, mildest = channel.mmse(w), min(_ALLOWED_DB)
+    noisier = channel.mmse(w * (1 + mildest * np.sqrt(2 / n)))
+    fragile = decibels(noisier, error) > _ALLOWED_DB[mildest]
+    for deviations, allowed in _ALLOWED_DB.items():
+        harder = fixed_point(_crowded(channel, deviations / np.sqrt(m)), step)
+        fragile |= decibels(channel.mmse(harder), error) > allowed
+    return fragile
 
-    def mmse(noise: Array) -> Array:
-        error = channel.mmse(noise)
-        return error + _HARDER * np.sqrt(error / m) * np.sqrt(np.maximum(noise - error, 0))
 
-    harder.mmse = mmse  # type: ignore[assignment, method-assign]
-    return decibels(fixed_point(harder, step), w) > _FRAGILE_DB
+def _crowded(channel: Channel, excess: float) -> Channel:
+    """The share ``α = mmse / w`` of components in use, raised by ``excess √(α (1 − α))``."""
+
+    def mmse(w: Array) -> Array:
+        error = channel.mmse(w)
+        return error + excess * np.sqrt(error) * np.sqrt(np.maximum(w - error, 0))
+
+    crowded = copy.copy(channel)
+    crowded.mmse = mmse  # type: ignore[method-assign]
+    return crowded

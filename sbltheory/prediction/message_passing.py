@@ -54,7 +54,7 @@ def message_passing(request: Request, *, is_amp: bool) -> Errors:
     if generic.tested is None or model.given_output or isinstance(model.prior, Gaussian):
         return errors
     settled = fixed_point(channel, step) if request.iterations else w
-    return replace(errors, fragile=is_fragile(channel, step, settled, model.m))
+    return replace(errors, fragile=is_fragile(channel, step, settled, request.n, model.m))
 
 
 def optimal(request: Request) -> Errors:

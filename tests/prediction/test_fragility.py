@@ -25,6 +25,14 @@ def test_the_mark_is_printed(capsys):
     assert "At fragile points" in capsys.readouterr().err
 
 
+def test_rare_failures_count_when_they_cost_much():
+    A = np.random.default_rng(1).standard_normal((100, 200))
+    model = sbl.Model(priors.BernoulliGaussian(0.2), A, snr_db=60)
+    row = simulate(model, trials=300, workers=1).iloc[0]
+    assert row.fragile
+    assert row.simulated_mse > 10 * row.mse > row.simulated_median
+
+
 def test_nothing_is_marked_far_from_a_threshold():
     model = sbl.Model(
         priors.Sparse(20), gaussian_matrix(np.random.default_rng(0), 100, 200), snr_db=0
