@@ -28,7 +28,7 @@ def test_the_mark_is_printed(capsys):
 def test_rare_failures_count_when_they_cost_much():
     A = np.random.default_rng(1).standard_normal((100, 200))
     model = sbl.Model(priors.BernoulliGaussian(0.2), A, snr_db=60)
-    row = simulate(model, trials=300, workers=1).iloc[0]
+    row = simulate(model, trials=1000, workers=1).iloc[0]
     assert row.fragile
     assert row.simulated_mse > 10 * row.mse > row.simulated_median
 
