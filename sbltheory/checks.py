@@ -42,13 +42,18 @@ def array(name: str, value: Any, ndim: Collection[int], *, real: bool = False) -
     if values.dtype.kind == "c" and real:
         _refuse(name, values, values.imag != 0, "must be real")
         values = values.real
-    values = values.astype(complex if values.dtype.kind == "c" else float)
+    return _frozen(values.astype(complex if values.dtype.kind == "c" else float))
+
+
+def _frozen(values: Array) -> Array:
     values.flags.writeable = False
     return values
 
 
 def non_negative(name: str, value: Any, ndim: Collection[int]) -> Array:
     """Like :func:`array`, for variances and other values that cannot be negative."""
+    if type(value) is float and 0 in ndim and 0 <= value < math.inf:
+        return _frozen(np.array(value))
     values = array(name, value, ndim, real=True)
     _refuse(name, values, values < 0, "must not be negative")
     return values
@@ -138,7 +143,7 @@ def work(what: str, multiplications: float, instead: str, most: float = MAX_WORK
 
 
 def _refuse(name: str, values: Array, bad: Array, rule: str) -> None:
-    if bad.any():
+    if np.count_nonzero(bad):
         index = np.argwhere(bad)[0].tolist()
         place = f" at index {index}" if index else ""
         raise ValueError(f"{name} {rule}, got {values[tuple(index)]:g}{place}")

@@ -18,7 +18,13 @@ _BLOCK_CELLS = 80
 _ZOOM_CELLS = 8
 _SMALLEST_CELL = 1e-9
 _ROUNDING = 1e-13
-_LEAST_SLOPE_ERROR = 1e-3
+# A cell's polynomial passes through this many more nodes on either side.
+_REACH = 4
+_POWERS = np.arange(2 * _REACH + 2)
+_TO_COEFFICIENTS = np.linalg.inv((_POWERS[:, None] - _REACH) ** _POWERS)
+_TO_VALUE_AND_SLOPE = np.array([_TO_COEFFICIENTS, np.diag(_POWERS[1:], 1) @ _TO_COEFFICIENTS])
+# The largest Newton step, in cells, after which the slope's error cannot matter.
+_FITS = 1e-8
 
 
 def bracketed_root(
@@ -26,22 +32,19 @@ def bracketed_root(
 ) -> Array:
     """Roots between ``a`` and ``b`` by the Anderson-Björck method.
 
-    It stops once the error after the next step is well below ``tol``. That error is the step times
-    the error of the slope, which falls with the step before.
+    It stops once every step is below ``tol``; convergence is superlinear, so the error is far less.
     """
-    moving, scale = np.ones(np.shape(b), bool), np.minimum(np.abs(a - b), 1)
-    slope_error: Array | float = 1.0
+    moving = np.ones(np.shape(b), bool)
     with np.errstate(divide="ignore", invalid="ignore"):
         for count in range(300):
             step = np.where(moving & (fb != 0), fb * (a - b) / (fb - fa), 0)
-            moving = ~(np.abs(step) * slope_error <= tol)
+            moving = ~(np.abs(step) <= tol)
             if not moving.any():
                 return b + step
             if count > 8 and count % 2:
                 # Secants crawl along a plateau; halving the bracket does not.
                 step = np.where(moving, (a - b) / 2, step)
             c = b + step
-            slope_error = np.fmin(np.abs(step) / scale + _LEAST_SLOPE_ERROR, 1)
             fc = f(c)
             ratio = fc / fb
             same_side = ratio > 0
@@ -83,10 +86,27 @@ def all_roots(residual: Residual, equations: int, low: float, high: float) -> tu
 
 
 def _polish(residual: Residual, brackets: Array) -> tuple[Array, Array]:
-    which = brackets[0].astype(int)
+    """The root of the polynomial through the scan's values, corrected by one Newton step.
+
+    Where that step is not tiny, the polynomial does not fit, and the bracket is searched instead.
+    """
+    which, a, b, values = brackets[0].astype(int), brackets[1], brackets[2], brackets[3:]
     if not which.size:
-        return which, brackets[1]
-    return which, bracketed_root(lambda x: residual(x, which), *brackets[1:])
+        return which, a
+    fa, fb, terms = values[_REACH], values[_REACH + 1], _TO_VALUE_AND_SLOPE @ values
+    with np.errstate(divide="ignore", invalid="ignore"):
+        share = fa / (fa - fb)
+        for _ in range(3):
+            value, slope = (terms * share ** _POWERS[:, None]).sum(axis=1)
+            share = np.fmin(np.fmax(share - value / slope, 0), 1)
+        guess = a + share * (b - a)
+        step = residual(guess, which) / slope
+        roots = guess - step * (b - a)
+    rest = np.flatnonzero(~(np.abs(step) <= _FITS))
+    if rest.size:
+        ends = (part[rest] for part in (a, b, fa, fb))
+        roots[rest] = bracketed_root(lambda x: residual(x, which[rest]), *ends)
+    return which, roots
 
 
 def _scan(
@@ -98,9 +118,10 @@ def _scan(
     *,
     only_highest: bool = False,
 ) -> Array:
-    """Columns (equation, a, b, f(a), f(b)) for the cells that hold one root."""
-    nodes = top - step * np.arange(-1, cells + 2)
-    values = residual(nodes[:, None], which)
+    """Columns (equation, a, b, then the values around) for the cells that hold one root."""
+    all_nodes = top - step * np.arange(-_REACH, cells + _REACH + 1)
+    all_values = residual(all_nodes[:, None], which)
+    nodes, values = (part[_REACH - 1 : 1 - _REACH] for part in (all_nodes, all_values))
     slopes = values[1:] - values[:-1]
     bends = np.abs(slopes[1:] - slopes[:-1])
     bend = np.maximum(bends[1:], bends[:-1])
@@ -115,7 +136,8 @@ def _scan(
         clear, unclear = clear & is_above, unclear & is_above
 
     cell, each = np.nonzero(clear)
-    found = np.array([which[each], nodes[cell + 1], nodes[cell + 2], upper[clear], lower[clear]])
+    around = all_values[cell + _POWERS[:, None], each]
+    found = np.concatenate([[which[each], nodes[cell + 1], nodes[cell + 2]], around])
     done = set()
     for i, j in zip(*np.nonzero(unclear), strict=True):
         if j not in done:

@@ -67,3 +67,14 @@ def test_sums_of_others_keep_their_digits_beside_a_huge_term(axis):
     expected = [[math.fsum(np.delete(line, k)) for k in range(30)] for line in terms]
     found = sum_of_others(terms) if axis else sum_of_others(terms.T, axis).T
     np.testing.assert_allclose(found, expected, rtol=1e-13)
+
+
+def test_roots_beside_a_kink_are_as_exact_as_smooth_ones():
+    places = np.random.default_rng(0).uniform(-2, 2, 200)
+    bends = np.where(np.arange(200) % 2, 0.0, 0.5)
+
+    def residual(x, which):
+        gap = places[which] - x
+        return np.sinh(gap) + bends[which] * (np.abs(gap - 0.2) - 0.2)
+
+    np.testing.assert_allclose(largest_roots(residual, 200, -3, 3), places, atol=1e-12, rtol=0)
