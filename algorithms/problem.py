@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from sbltheory import checks
 from sbltheory.fields import Array, Field, abs2
 from sbltheory.outputs import Output
 from sbltheory.priors import Prior
@@ -14,15 +12,6 @@ from .estimate import Status
 from .prepared import PreparedMatrix
 
 UNKNOWNS = frozenset({"prior", "noise_var"})
-
-
-def checked_data(y: ArrayLike, n: int) -> Array:
-    """y as (n,) or (n, snapshots)."""
-    data = checks.array("y", y, [1, 2])
-    if len(data) != n:
-        hint = "; its transpose would fit" if data.shape[-1] == n else ""
-        raise ValueError(f"y has shape {data.shape}, but A has {n} rows{hint}")
-    return data
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from .estimate import Estimate
 from .known_prior.lmmse import lmmse
 from .loop import Schedule
 from .prepared import PreparedMatrix
-from .problem import Problem, checked_data
+from .problem import Problem
 
 METHODS = automatic.METHODS | known_prior.METHODS | learned.METHODS | sparse.METHODS
 
@@ -85,7 +85,7 @@ def solve(
     if noise_cov is not None and noise_var is not None:
         raise ValueError("give either noise_var or noise_cov, not both")
     matrix = A if isinstance(A, PreparedMatrix) else PreparedMatrix(A, noise_cov=noise_cov)
-    data = checked_data(y, matrix.n)
+    data = checks.measurements(y, matrix.n)
     if prior is not None and not isinstance(prior, Prior):
         raise ValueError(f"prior must come from sbltheory.priors, got {type(prior).__name__}")
     if output is not None and not isinstance(output, Output):

@@ -50,6 +50,15 @@ def _frozen(values: Array) -> Array:
     return values
 
 
+def measurements(y: Any, n: int, matrix: str = "A") -> Array:
+    """y as (n,) or (n, snapshots), for the matrix of this name."""
+    data = array("y", y, [1, 2])
+    if len(data) != n:
+        hint = "; its transpose would fit" if data.shape[-1] == n else ""
+        raise ValueError(f"y has shape {data.shape}, but {matrix} has {n} rows{hint}")
+    return data
+
+
 def non_negative(name: str, value: Any, ndim: Collection[int]) -> Array:
     """Like :func:`array`, for variances and other values that cannot be negative."""
     if type(value) is float and 0 in ndim and 0 <= value < math.inf:

@@ -83,10 +83,8 @@ def _unit_matrix(model: Model) -> Array:
 def _free_energy(model: Model, y: ArrayLike | None, log_det: float | None) -> float:
     """The exact value, with ``log_det`` in the place of ln det J if it is given."""
     posterior = GaussianPosterior(_whitened(model), model.prior.covariance)
-    data = np.zeros((model.n, model.snapshots)) if y is None else checks.array("y", y, [1, 2])
-    if len(data) != model.n:
-        hint = "; its transpose would fit" if data.shape[-1] == model.n else ""
-        raise ValueError(f"y has shape {data.shape}, but the matrix has {model.n} rows{hint}")
+    given = np.zeros((model.n, model.snapshots)) if y is None else y
+    data = checks.measurements(given, model.n, "the matrix")
     choose_field(model.field, y=np.iscomplexobj(data))
     columns = model.noise_shape.whiten(data.reshape(model.n, -1))
     # The mean of yᴴC⁻¹y is n.

@@ -69,16 +69,13 @@ def told_arguments(method: str, request: Request, level: int, x: Array) -> dict[
             "noise_var": request.noise_var[level],
             "support": x.any(axis=1),
         }
-    noise_var = (
-        request.noise_var if request.assumed_noise_var is None else request.assumed_noise_var
-    )
     told = entry.told if model.given_output is None else "prior and noise"
     learn = request.learn & entry.learns
     if told == "prior and noise" or (told == "noise" and request.assumed):
         arguments["prior"] = (request.assumed or model).prior
         learn |= entry.learns & {"prior"} if told == "noise" else set()
     if told != "nothing" and (request.assumed or "noise_var" not in learn):
-        arguments["noise_var"] = noise_var[level]
+        arguments["noise_var"] = request.believed_noise_var[level]
     if request.iterations or "noise_var" in learn:
         # State evolution describes the textbook iterations, which any given damping selects.
         arguments |= {"max_iter": request.iterations, "damping": 1.0}

@@ -109,7 +109,7 @@ def _run(method: Estimator, request: Request, one: _Pass, A: Array, Y: Array, x:
     if method != _ORACLE and method not in algorithms.TRACKERS:
         return _step_by_step(method, request, one, A, Y, x)
     believed = request.timing.assumed or request.timing.model
-    noise = request.noise_var if request.assumed_noise_var is None else request.assumed_noise_var
+    noise = request.believed_noise_var
     told = {"prior": believed.prior, "correlation": believed.correlation}
     if method == _ORACLE:
         if not isinstance(believed.prior, Gaussian):

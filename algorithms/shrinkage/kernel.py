@@ -23,7 +23,7 @@ from ..automatic.levels import fit_levels
 from ..automatic.routes import learned_noise
 from ..estimate import Status
 from ..prepared import PreparedMatrix
-from ..problem import UNKNOWNS, Problem, checked_data
+from ..problem import UNKNOWNS, Problem
 
 # Shares of the power of y: the least noise, and where to centre a search that has no estimate.
 _ROUNDING, _GUESS = 1e-30, 1e-4
@@ -83,7 +83,7 @@ def kernel_regression(
     """
     matrix = checks.array("A", A, [2])
     n, m = matrix.shape
-    given = checked_data(y, n)
+    given = checks.measurements(y, n)
     if not matrix.any():
         raise ValueError("A must not be all zero")
     if hyperparameters is not None and noise_var is None:
@@ -97,7 +97,9 @@ def kernel_regression(
     status: Status = "converged"
     if hyperparameters is None:
         hyperparameters, converged = search(rule.data, family, rule.criterion())
-        status = "converged" if converged else "max_iter"
+        if not converged:
+            status = "max_iter"
+            warnings.warn("the search for hyperparameters did not settle", ConvergenceWarning, 2)
     prior, z = family.covariance(m, hyperparameters), adjoint(rule.left) @ columns
     posterior = GaussianPosterior(rule.data.matrix, prior)
     mean, (factor, value) = posterior.mean(z, rule.data.noise_var), rule.assess(prior)
@@ -108,8 +110,6 @@ def kernel_regression(
             # The noise may really be that low, so the estimate stands, and its error bars grow.
             noise = plausible
             bias = abs2(mean - posterior.mean(z, noise / factor)).mean(axis=1)
-    if status != "converged":
-        warnings.warn("the search for hyperparameters did not settle", ConvergenceWarning, 2)
     spread = posterior.variances(np.array([noise / factor if factor else rule.data.noise_var]))[0]
     return KernelEstimate(
         mean=mean if given.ndim == 2 else mean[:, 0],

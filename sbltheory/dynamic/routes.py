@@ -1,7 +1,6 @@
 """The routes to a tracking error: a large-system limit, all supports, or sampled matrices."""
 
 import contextlib
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,7 +11,7 @@ from ..equivalents.families import linear_step
 from ..errors import ConvergenceError
 from ..fields import Array, abs2
 from ..matrices import IID, Fixed
-from ..prediction.averaging import average
+from ..prediction.averaging import all_supports, average
 from ..prediction.oracle import size_proposal
 from ..prediction.request import Errors, Kind
 from ..priors import BernoulliGaussian
@@ -88,14 +87,11 @@ def _enumerated(task: Task, A: Array) -> Errors | None:
     supports: list[tuple[float, Array | None]] = [(1.0, None)]
     if task.is_sparse and isinstance(prior, BernoulliGaussian):
         law = prior.support_size_law(m)
-        sizes = np.flatnonzero(law).tolist()
-        if any(c > _MOST_ENUMERATED for c in itertools.accumulate(math.comb(m, k) for k in sizes)):
+        sizes = np.flatnonzero(law)
+        listed = all_supports(m, sizes, law[sizes], _MOST_ENUMERATED)
+        if listed is None:
             return None
-        supports = [
-            (law[k] / math.comb(m, k), np.isin(np.arange(m), members))
-            for k in sizes
-            for members in itertools.combinations(range(m), k)
-        ]
+        supports = [(chance, np.isin(np.arange(m), members)) for chance, members in listed]
     both = sum(share * task.exact(A, support, task.queries) for share, support in supports)
     actual, *reported = map(task.at_points, np.asarray(both))
     return task.result(actual, "exact", *reported)

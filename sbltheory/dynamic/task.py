@@ -49,7 +49,7 @@ class Task:
         self.noise_var, first, level_of = np.unique(
             request.noise_var, return_index=True, return_inverse=True
         )
-        told = request.noise_var if request.assumed_noise_var is None else request.assumed_noise_var
+        told = request.believed_noise_var
         self.believed_noise_var = told[first]
         check_noise(model, min(self.noise_var[0], told.min()))
 

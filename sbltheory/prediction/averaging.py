@@ -21,18 +21,27 @@ _WORK = 2e10
 Sampler = Callable[[np.random.Generator], tuple[Array, Array]]
 
 
+def all_supports(
+    m: int, sizes: Array, chances: Array, most: int
+) -> list[tuple[float, Array]] | None:
+    """The probability and indices of each uniform support of these sizes; None beyond ``most``."""
+    if any(total > most for total in itertools.accumulate(math.comb(m, int(k)) for k in sizes)):
+        return None
+    return [
+        (chance / math.comb(m, k), np.array(support, int))
+        for k, chance in zip(sizes.tolist(), chances, strict=True)
+        for support in itertools.combinations(range(m), k)
+    ]
+
+
 def over_supports(
     errors_on: Callable[[Array], Array], m: int, sizes: Array, chances: Array
 ) -> Errors | None:
     """The exact mean over uniform supports of these sizes, or None if there are too many."""
-    counts = itertools.accumulate(math.comb(m, int(k)) for k in sizes)
-    if any(total > _MOST_ENUMERATED for total in counts):
+    supports = all_supports(m, sizes, chances, _MOST_ENUMERATED)
+    if supports is None:
         return None
-    errors: Any = sum(
-        chance / math.comb(m, k) * errors_on(np.array(support, int))
-        for k, chance in zip(sizes.tolist(), chances, strict=True)
-        for support in itertools.combinations(range(m), k)
-    )
+    errors: Any = sum(chance * errors_on(support) for chance, support in supports)
     return Errors(errors.mean(axis=1), "exact", errors[0])
 
 

@@ -100,10 +100,9 @@ def predicted_columns(sweep: Sweep, method: str, options: dict[str, Any]) -> Col
             "kind": errors.kind,
             "stderr": errors.stderr,
             "reported_mse": errors.reported_mse,
-            "fragile": None
-            if errors.fragile is None or not errors.fragile.any()
-            else errors.fragile,
         }
+        if errors.fragile is not None and errors.fragile.any():
+            values["fragile"] = errors.fragile
         if errors.reported_mse is None:
             truthful.append(group.points)
         for name, value in values.items():

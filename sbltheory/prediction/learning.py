@@ -99,7 +99,7 @@ def _check(request: Request) -> None:
         raise AssumptionError(
             'learning curves need independent components, not a full covariance; "lmmse" applies'
         )
-    if not is_componentwise(request):
+    if not is_componentwise(request, rtol=1e-9):
         raise AssumptionError("the assumed noise may differ from the true one only in its level")
     has_mean = bool(np.any(model.prior.mean) or np.any(assumed.prior.mean))
     if has_mean and (model.snapshots > 1 or request.target is not None):

@@ -73,13 +73,13 @@ def lasso(request: Request) -> Errors:
     return replace(errors, reported_mse=None)
 
 
-def is_componentwise(request: Request) -> bool:
+def is_componentwise(request: Request, rtol: float = 1e-12) -> bool:
     """Whether both priors are independent per component, and the noise has its true shape."""
     model, assumed = request.model, request.assumed or request.model
     shapes = model.noise_shape, assumed.noise_shape
     same_shape = all(shape.is_flat for shape in shapes) or (
         shapes[0].values.shape == shapes[1].values.shape
-        and np.allclose(shapes[0].values, shapes[1].values, rtol=1e-9, atol=0)
+        and np.allclose(shapes[0].values, shapes[1].values, rtol=rtol, atol=0)
     )
     return (
         same_shape and model.prior.covariance.is_diagonal and assumed.prior.covariance.is_diagonal
